@@ -1,0 +1,132 @@
+"""Value: one number that remembers how it was computed."""
+
+from math import isfinite
+from typing import Any
+
+from . import convert, dispatch, modes, nonfinite
+from .graph import Node, next_id
+from .modes import recording
+
+
+class Value(Node):
+    """A number that can tell you its gradient.
+
+    >>> w = Value(2.0, "w")
+    >>> loss = (3 * w - 5) ** 2
+    >>> loss.backward()
+    >>> w
+    Value(data=2.0, grad=6.0, label='w')
+    """
+
+    __slots__ = ()
+    shape: tuple[int, ...] = ()
+
+    def __init__(self, data: Any, label: str = "", *, requires_grad: bool = True) -> None:
+        Node.__init__(self, convert.number(data), label, requires_grad)
+
+    def _pass_back(self, saved: tuple, grads: dict, patches: dict) -> None:
+        upstream = grads[self]
+        i = 0
+        for source in self._sources:
+            if source in grads:
+                local = self.op.rules[i](*saved)
+                grads[source] += upstream * local  # the chain rule
+            i += 1  # noqa: SIM113 (enumerate would slow the whole pass by a tenth)
+
+    def _seed(self) -> float:
+        if not isfinite(self._data):
+            raise nonfinite.error(self)
+        return 1.0
+
+    def _grad_plus(self, grad: float) -> float:
+        total = self._grad + grad if self._tracked else self._grad
+        if not isfinite(total):
+            raise nonfinite.overflowed()
+        return total
+
+    def _now(self) -> float:
+        return self._data
+
+    @property
+    def data(self) -> float:
+        """The number itself. Assigning to it leaves earlier results and their gradients alone.
+
+        >>> w = Value(2.0)
+        >>> w.data -= 0.5
+        >>> w.data
+        1.5
+        """
+        modes.refuse_in_trace(".data")
+        return self._data
+
+    @data.setter
+    def data(self, data: Any) -> None:
+        modes.refuse_in_trace(".data")
+        self._data = convert.number(data)
+
+    @property
+    def grad(self) -> float:
+        """The slope that `backward()` found here. It starts at 0.
+
+        >>> Value(2.0).grad
+        0.0
+        """
+        modes.refuse_in_trace(".grad")
+        return float(self._grad) if self.op is None or isfinite(self._grad) else 0.0
+
+    @grad.setter
+    def grad(self, grad: Any) -> None:
+        self._grad = 0.0 if grad is None else convert.number(grad)
+
+    def __repr__(self) -> str:
+        return f"Value(data={self._data!r}, grad={self._shown_grad()!r}{self._options()})"
+
+
+# The two functions below make nearly every node of a scalar graph. They take the everyday case,
+# tracked Values and plain numbers with a finite result, and leave the rest to dispatch.apply.
+
+
+def unary(op: Any, a: Any) -> Any:
+    if isinstance(a, Value) and a._tracked and recording():
+        try:
+            x = a._data
+            return _result(op, (a,), (x, op.scalar(x)))
+        except (ArithmeticError, ValueError):
+            pass
+    return dispatch.apply(op, (a,))
+
+
+def binary(op: Any, a: Any, b: Any) -> Any:
+    try:
+        if isinstance(a, Value) and a._tracked and recording():
+            if isinstance(b, Value) and b._tracked:
+                x, y = a._data, b._data
+                return _result(op, (a, b), (x, y, op.scalar(x, y)))
+            if isinstance(b, NUMBERS):
+                x, y = a._data, float(b)
+                return _result(op, (a, None), (x, y, op.scalar(x, y)))
+        elif isinstance(a, NUMBERS) and isinstance(b, Value) and b._tracked and recording():
+            x, y = float(a), b._data
+            return _result(op, (None, b), (x, y, op.scalar(x, y)))
+    except (ArithmeticError, ValueError):
+        pass
+    return dispatch.apply(op, (a, b))
+
+
+def _result(op: Any, sources: tuple, saved: tuple) -> Value:
+    node = new(Value)
+    node._data = out = saved[-1]
+    if not isfinite(out):
+        raise FloatingPointError
+    node._grad = 0.0
+    node._id = next_id()
+    node._operands = node._sources = sources
+    node._saved = saved
+    node._tracked = True
+    node._role = node.label = ""
+    node.op = op
+    return node
+
+
+NUMBERS = (float, int)
+new = object.__new__  # skips __init__, which is for leaves

@@ -1,0 +1,22 @@
+"""Set-up shared by the tests and by the examples in docstrings."""
+
+import os
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import autograd
+import nn
+
+os.environ["MPLBACKEND"] = "Agg"
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def clean_slate(doctest_namespace, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.random.seed(0)
+    public = {name: getattr(package, name) for package in (autograd, nn) for name in package.__all__}
+    doctest_namespace.update(public, np=np, nn=nn)

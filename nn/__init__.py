@@ -1,0 +1,37 @@
+"""A thin neural-network library on top of `autograd`.
+
+>>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+>>> model = MLP(2, [8, 1], activation="tanh", seed=0)
+>>> history = fit(model, X, y, epochs=300, progress=False)
+>>> accuracy(model.predict(X), y, threshold=0.5)
+1.0
+"""
+
+from .dense import MLP, Layer, Linear, Neuron, Sequential
+from .images import Conv2d, MaxPool2d
+from .layers import RBM, Dropout, Embedding, Flatten, LayerNorm
+from .losses import (
+    binary_cross_entropy,
+    binary_cross_entropy_with_logits,
+    cross_entropy,
+    hinge,
+    huber,
+    mae,
+    mse,
+)
+from .metrics import accuracy, confusion_matrix, f1, precision, recall
+from .module import Module
+from .optim import SGD, Adam, Optimizer
+from .plots import plot_boundary, plot_confusion, plot_history, plot_loss_surface
+from .step import train_step
+from .storage import load, save
+from .train import History, fit
+
+__all__ = [
+    "MLP", "RBM", "SGD", "Adam", "Conv2d", "Dropout", "Embedding", "Flatten", "History", "Layer",
+    "LayerNorm", "Linear", "MaxPool2d", "Module", "Neuron", "Optimizer", "Sequential", "accuracy",
+    "binary_cross_entropy", "binary_cross_entropy_with_logits", "confusion_matrix",
+    "cross_entropy", "f1", "fit", "hinge", "huber", "load", "mae", "mse", "plot_boundary",
+    "plot_confusion", "plot_history", "plot_loss_surface", "precision", "recall", "save",
+    "train_step",
+]  # fmt: skip

@@ -1,0 +1,118 @@
+"""Layers for images of shape (batch, channels, height, width).
+
+Both slide a window over the image. Seen the other way round, each cell of the window sees a
+shifted copy of the whole image, which is just a slice.
+"""
+
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from autograd import concatenate, stack
+from autograd.toolkit import as_tensor, first_max
+
+from .init import activation_name, activation_of, count, random_weights
+from .module import Module, weights
+
+
+class Conv2d(Module):
+    """`nout` small filters, each slid over an image with `nin` channels.
+
+    >>> Conv2d(1, 4, 3, padding=1)(np.zeros((5, 1, 8, 8))).shape
+    (5, 4, 8, 8)
+    """
+
+    weight: Any = weights()
+    bias: Any = weights()
+
+    def __init__(
+        self,
+        nin: int,
+        nout: int,
+        kernel_size: Any,
+        *,
+        stride: Any = 1,
+        padding: Any = 0,
+        activation: Any = None,
+        seed: Any = None,
+    ) -> None:
+        shape = (count("nout", nout), count("nin", nin), *_pair("kernel_size", kernel_size))
+        self.weight, self.bias = random_weights(shape, activation, seed), np.zeros(nout)
+        self.stride, self.padding = _pair("stride", stride), _pair("padding", padding, least=0)
+        self.activation = activation
+
+    def forward(self, x: Any) -> Any:
+        x = _images(x)
+        if x.ndim == 3:
+            return self(x[None])[0]
+        nout, nin, *window = self.weight.shape
+        if x.shape[1] != nin:
+            raise ValueError(
+                f"{self} takes {nin} channel(s), but shape {x.shape} has {x.shape[1]}. "
+                "The order is (batch, channels, height, width)."
+            )
+        x = x.transpose(1, 2, 3, 0)  # batch last: NumPy then copies long runs, not short rows
+        for axis, width in enumerate(self.padding, start=1):
+            if width:
+                zeros = np.zeros((*x.shape[:axis], width, *x.shape[axis + 1 :]))
+                x = concatenate([zeros, x, zeros], axis=axis)
+        patches = stack([x[:, i, j] for i, j in _shifts(x.shape[1:3], window, self.stride)], axis=1)
+        filters = self.weight.reshape(nout, -1)
+        z = filters @ patches.reshape(filters.shape[1], -1) + self.bias[:, None]
+        z = z.reshape(nout, *patches.shape[2:]).transpose(3, 0, 1, 2)
+        return activation_of(self.activation)(z) if self.activation else z
+
+    def __repr__(self) -> str:
+        nout, nin, *window = self.weight.shape
+        name = activation_name(self.activation)
+        return f"Conv2d({nin}, {nout}, {tuple(window)}, activation={name!r})"
+
+
+class MaxPool2d(Module):
+    """Keep the largest number of each window. At a tie the first gets the gradient.
+
+    >>> MaxPool2d(2)(Tensor([[[[1, 2], [4, 3]]]]))
+    Tensor([[[[4.]]]])
+    """
+
+    def __init__(self, kernel_size: Any = 2, *, stride: Any = None) -> None:
+        self.window = _pair("kernel_size", kernel_size)
+        self.stride = self.window if stride is None else _pair("stride", stride)
+
+    def forward(self, x: Any) -> Any:
+        x = _images(x)
+        shifts = _shifts(x.shape[-2:], self.window, self.stride)
+        return reduce(first_max, [x[..., i, j] for i, j in shifts])
+
+    def __repr__(self) -> str:
+        return f"MaxPool2d({self.window})"
+
+
+def _shifts(image: tuple, window: Any, stride: tuple) -> list[tuple[slice, slice]]:
+    """For each cell of the window, the rows and columns of the image that it passes over."""
+    if window[0] > image[0] or window[1] > image[1]:
+        raise ValueError(
+            f"A window of {tuple(window)} does not fit an image of {image}. "
+            "Use a smaller window, or add padding."
+        )
+    rows, columns = (
+        [slice(start, n - k + start + 1, step) for start in range(k)]
+        for n, k, step in zip(image, window, stride, strict=True)
+    )
+    return [(i, j) for i in rows for j in columns]
+
+
+def _images(x: Any) -> Any:
+    x = as_tensor(x)
+    if x.ndim not in (3, 4):
+        raise ValueError(
+            f"Images have shape (batch, channels, height, width), not {x.shape}. "
+            "For flat grey images, write X.reshape(-1, 1, height, width)."
+        )
+    return x
+
+
+def _pair(name: str, size: Any, least: int = 1) -> tuple[int, int]:
+    height, width = size if isinstance(size, (tuple, list)) else (size, size)
+    return count(name, height, least), count(name, width, least)

@@ -1,0 +1,161 @@
+"""Losses: one number for how wrong a prediction is. Each takes (prediction, target).
+
+The prediction may be a Tensor, a Value or a list of Values. The result is the mean over all cells;
+`reduction="sum"` gives the sum instead.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from autograd import Tensor, Value, clip, log, log_softmax, relu, softplus, total, where
+from autograd.toolkit import as_tensor, leaves, require
+
+
+def mse(prediction: Any, target: Any, *, reduction: str = "mean") -> Any:
+    """Mean squared error. Large errors count most, so it aims for the average.
+
+    >>> mse([Value(1.0), Value(5.0)], [1, 3]).data
+    2.0
+    """
+    return _reduce(lambda p, t: (p - t) ** 2, prediction, target, reduction)
+
+
+def mae(prediction: Any, target: Any, *, reduction: str = "mean") -> Any:
+    """Mean absolute error. Outliers count less than in `mse`, and it aims for the median.
+
+    >>> mae(Tensor([1, 5]), [1, 3]).item()
+    1.0
+    """
+    return _reduce(lambda p, t: abs(p - t), prediction, target, reduction)
+
+
+def huber(prediction: Any, target: Any, *, delta: float = 1.0, reduction: str = "mean") -> Any:
+    """Half the squared error up to `delta`, and a straight line beyond it.
+
+    >>> huber(Value(3.0), 0).data
+    2.5
+    """
+    if not delta > 0:
+        raise ValueError(f"delta must be above 0, not {delta}.")
+
+    def formula(p: Any, t: Any) -> Any:
+        error = p - t
+        near = clip(error, -delta, delta)
+        return near * (error - near / 2)
+
+    return _reduce(formula, prediction, target, reduction)
+
+
+def hinge(prediction: Any, target: Any, *, reduction: str = "mean") -> Any:
+    """The margin loss, for targets of -1 and 1: zero once a score is beyond 1 on the right side.
+
+    >>> hinge(Tensor([3, 0.5]), [1, -1]).item()
+    0.75
+    """
+    t = as_tensor(target)
+    require(abs(t) == 1, t, "hinge needs targets of -1 and 1, not {}. From 0 and 1: 2 * y - 1.")
+    return _reduce(lambda p, t: relu(1 - t * p), prediction, target, reduction)
+
+
+def binary_cross_entropy(prediction: Any, target: Any, *, reduction: str = "mean") -> Any:
+    """-log of the probability given to the right answer, for predictions between 0 and 1.
+
+    >>> round(binary_cross_entropy(Value(0.5), 1), 4)
+    0.6931
+    """
+    _require_probability(as_tensor(target), "target", "Use 0 for no and 1 for yes.")
+    remedy = "For raw scores, use binary_cross_entropy_with_logits."
+    _require_probability(as_tensor(prediction), "prediction", remedy)
+
+    def formula(p: Any, t: Any) -> Any:  # a term with weight 0 takes log(1), never log(0)
+        return -(t * log(where(t > 0, p, 1)) + (1 - t) * log(where(t < 1, 1 - p, 1)))
+
+    return _reduce(formula, prediction, target, reduction)
+
+
+def binary_cross_entropy_with_logits(prediction: Any, target: Any, *, reduction: str = "mean") -> Any:
+    """Sigmoid and `binary_cross_entropy` in one. It takes raw scores and cannot saturate.
+
+    >>> binary_cross_entropy_with_logits(Value(40.0), 0).data
+    40.0
+    """
+    _require_probability(as_tensor(target), "target", "Use 0 for no and 1 for yes.")
+    return _reduce(lambda z, t: softplus(z) - z * t, prediction, target, reduction)
+
+
+def cross_entropy(prediction: Any, target: Any, *, reduction: str = "mean") -> Any:
+    """-log of the softmax probability of the right class. It takes raw scores, classes last.
+
+    The target holds class numbers from 0, or probabilities in the shape of the scores.
+
+    >>> cross_entropy(Tensor([[900, 0, -900]]), [1]).item()
+    900.0
+    """
+    scores, target = as_tensor(prediction), as_tensor(target)
+    classes = scores.shape[-1] if scores.ndim else 1
+    if classes < 2:
+        raise ValueError(
+            f"cross_entropy needs a score for each class, not shape {scores.shape}. "
+            "For one output, use binary_cross_entropy_with_logits."
+        )
+    if target.shape == scores.shape:
+        _require_probability(target, "target", "Give one class number per row instead.")
+        picked = where(target, log_softmax(scores), 0) * target  # never 0 * -inf
+    else:
+        _check_shapes(scores.shape[:-1], target.shape, scores.shape)
+        labels = target.reshape(*scores.shape[:-1], 1)
+        right = labels == np.arange(classes, dtype=float)[(None,) * (scores.ndim - 1)]
+        message = f"{{}} is not a class: with {classes} scores, labels are 0 to {classes - 1}."
+        require(right @ np.ones((classes, 1)), labels, message)
+        picked = where(right, log_softmax(scores), 0)
+    loss = picked.sum() / -_divisor(scores.size // classes, reduction)
+    return loss.values() if isinstance(loss, Tensor) and _values(prediction) else loss
+
+
+def _reduce(formula: Callable, prediction: Any, target: Any, reduction: str) -> Any:
+    """Apply a formula to each pair: to whole Tensors at once, or to Values one by one."""
+    p, t = as_tensor(prediction), as_tensor(target)
+    _check_shapes(p.shape, t.shape, p.shape)
+    n = _divisor(p.size, reduction)
+    if values := _values(prediction):
+        targets = _values(target) or (t.ravel().tolist() if type(t) is np.ndarray else _cells(t))
+        terms = [formula(a, b) for a, b in zip(values, targets, strict=True)]
+        loss = total(terms) if len(terms) > 1 else terms[0]
+        return loss / n if n > 1 else loss
+    cells = as_tensor(formula(p, t if t.shape == p.shape else t.reshape(p.shape)))
+    return cells.mean() if reduction == "mean" else cells.sum()
+
+
+def _cells(t: Tensor) -> list:
+    return t.reshape(-1).values()
+
+
+def _values(x: Any) -> list:
+    """The Values in x, in order, if it is made of nothing else."""
+    if isinstance(x, np.ndarray) and x.dtype == object:
+        x = x.tolist()
+    items = leaves(x) if isinstance(x, (Value, list, tuple)) else []
+    return items if all(isinstance(item, Value) for item in items) else []
+
+
+def _check_shapes(expected: tuple, target: tuple, prediction: tuple) -> None:
+    if target not in (expected, (*expected, 1)) and expected != (*target, 1):
+        raise ValueError(
+            f"Predictions of shape {prediction} do not pair up with targets of shape {target}. "
+            f"Give targets of shape {expected}, or change the size of the model's last layer."
+        )
+
+
+def _divisor(n: int, reduction: str) -> int:
+    if reduction not in ("mean", "sum"):
+        raise ValueError(f"reduction must be 'mean' or 'sum', not {reduction!r}.")
+    if not n:
+        raise ValueError("The batch is empty (0 samples), so it has no loss.")
+    return n if reduction == "mean" else 1
+
+
+def _require_probability(x: Any, what: str, remedy: str) -> None:
+    outside = (x < 0) | (x > 1)  # nan is left for backward() to trace to its source
+    require(np.equal(outside, 0), x, f"The {what} {{}} is not between 0 and 1. {remedy}")

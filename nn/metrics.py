@@ -1,0 +1,122 @@
+"""Metrics for classifiers. Each takes (prediction, target) and gives plain numbers.
+
+A prediction is class labels, one column of scores for each class, or a single column of scores.
+A single column says "yes" above `threshold`, which is found from the scores when they leave no
+doubt: 0.5 for probabilities, and 0 for raw scores and for targets of -1 and 1.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from autograd.toolkit import as_tensor, numbers, require
+
+
+def accuracy(prediction: Any, target: Any, *, threshold: float | None = None) -> float:
+    """The share of samples that got the right class.
+
+    >>> accuracy([0.9, 0.2, 0.6, 0.7], [1, 0, 0, 1])
+    0.75
+    """
+    said, truth = labels(prediction, target, threshold)
+    return float(np.mean(said == truth))
+
+
+def confusion_matrix(prediction: Any, target: Any, *, threshold: float | None = None) -> np.ndarray:
+    """Counts, with a row for each true class and a column for each predicted class, in order.
+
+    >>> confusion_matrix([1, 0, 1, 1], [1, 0, 0, 1])
+    array([[1, 1],
+           [0, 2]])
+    """
+    both = np.stack(labels(prediction, target, threshold))
+    classes, (said, truth) = np.unique(both, return_inverse=True)
+    n = len(classes)
+    return np.bincount(truth * n + said, minlength=n * n).reshape(n, n)
+
+
+def precision(prediction: Any, target: Any, *, average: Any = "auto", threshold: Any = None) -> Any:
+    """Of the samples that it called positive, the share that are.
+
+    With two classes it scores class 1. With more it averages over the classes ("macro").
+    `average` may also be "weighted" (by class size), "micro" (pooled), or None for each class.
+
+    >>> precision([1, 1, 0, 0], [1, 0, 1, 1])
+    0.5
+    """
+    return _share(prediction, target, average, threshold, of_said=1)
+
+
+def recall(prediction: Any, target: Any, *, average: Any = "auto", threshold: Any = None) -> Any:
+    """Of the samples that are positive, the share that it found. Options as for `precision`.
+
+    >>> recall([1, 0, 0, 0], [1, 1, 1, 1])
+    0.25
+    """
+    return _share(prediction, target, average, threshold, of_said=0)
+
+
+def f1(prediction: Any, target: Any, *, average: Any = "auto", threshold: Any = None) -> Any:
+    """The harmonic mean of precision and recall. Options as for `precision`.
+
+    >>> f1([1, 1, 0, 0], [1, 0, 1, 1])
+    0.4
+    """
+    return _share(prediction, target, average, threshold, of_said=0.5)
+
+
+def _share(prediction: Any, target: Any, average: Any, threshold: Any, of_said: float) -> Any:
+    """Hits, out of a blend of how often a class was said and how often it was true."""
+    if average not in ("auto", "macro", "weighted", "micro", None):
+        raise ValueError(f"average is 'macro', 'weighted', 'micro' or None, not {average!r}.")
+    said, truth = labels(prediction, target, threshold)
+    classes = np.union1d(said, truth)
+    binary = set(classes) <= {0, 1} or set(classes) <= {-1, 1}
+    if average == "auto" and binary:
+        classes = np.array([1])
+    hits, n_said, n_true = (
+        np.bincount(np.searchsorted(classes, x[np.isin(x, classes)]), minlength=len(classes))
+        for x in (said[said == truth], said, truth)
+    )
+    out_of = of_said * n_said + (1 - of_said) * n_true
+    if average == "micro":
+        return float(hits.sum() / out_of.sum())
+    scores = hits / np.where(out_of, out_of, 1)
+    weights = n_true if average == "weighted" else None
+    return scores if average is None else float(np.average(scores, weights=weights))
+
+
+def labels(prediction: Any, target: Any, threshold: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    """The predicted and the true class of each sample."""
+    scores, truth = (np.atleast_1d(numbers(as_tensor(x))) for x in (prediction, target))
+    shapes = f"predictions of shape {scores.shape} with targets of shape {truth.shape}"
+    require(~np.isnan(scores), scores, "A prediction is {}: check the data and the weights.")
+    scores, truth = (x[..., 0] if x.ndim > 1 and x.shape[-1] == 1 else x for x in (scores, truth))
+    if scores.shape == truth.shape and truth.ndim == 2 and np.allclose(truth.sum(axis=1), 1):
+        truth = truth.argmax(axis=1)  # one-hot
+    if truth.shape not in (scores.shape, scores.shape[:-1]) or not truth.size:
+        raise ValueError(f"Cannot pair {shapes}. Give one target for each sample, at least one.")
+    require(truth % 1 == 0, truth, "The target {} is not a class. For regression, use mse or mae.")
+    if scores.shape != truth.shape:
+        n = scores.shape[-1]
+        message = f"{{}} is not a class: with {n} scores, labels are 0 to {n - 1}."
+        require((truth >= 0) & (truth < n), truth, message)
+        scores = scores.argmax(axis=-1)
+    elif threshold is not None or np.any(scores != np.floor(scores)):
+        no = -1 if np.any(truth == -1) else 0
+        message = "One column of scores tells two classes apart, but a target is {}."
+        require((truth == no) | (truth == 1), truth, message + " Give each class an output.")
+        cut = _threshold(scores, no) if threshold is None else threshold
+        scores = np.where(scores > cut, 1, no)
+    return scores.ravel().astype(int), truth.ravel().astype(int)
+
+
+def _threshold(scores: np.ndarray, no: int) -> float:
+    if no == -1 or scores.min() <= -1 or scores.max() >= 2:
+        return 0.0
+    if (scores.min() >= 0 and scores.max() <= 1) or not np.any((scores > 0) & (scores <= 0.5)):
+        return 0.5
+    raise ValueError(
+        f"Scores from {scores.min():.3g} to {scores.max():.3g} could be read in two ways. Pass "
+        "threshold=0.5 if the model was trained towards 0 and 1, or threshold=0 for logits."
+    )

@@ -1,0 +1,65 @@
+"""One training step: forward, loss, backward, update."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import autograd
+from autograd import Node, no_grad
+from autograd.toolkit import gradients
+
+from .optim import Optimizer
+
+
+def train_step(
+    model: Callable, loss: Callable, optimizer: Any, *, jit: bool = False, clip: float | None = None
+) -> Callable:
+    """A function `step(X, y)` that trains on one batch, and returns the loss before the update.
+
+    With `jit=True` the whole step is compiled. `clip` limits the length of the gradient.
+
+    >>> model = Linear(1, 1, seed=0)
+    >>> step = train_step(model, mse, SGD(model, lr=0.1))
+    >>> step([[1], [2]], [2, 4]) > step([[1], [2]], [2, 4])
+    True
+    """
+    if clip is not None and not clip > 0:
+        raise ValueError(f"clip is the longest gradient to allow, so above 0, not {clip}.")
+    options = {} if clip is None else {"clip": clip}
+    # Freeing one large block teaches the C allocator to keep such blocks for reuse. Otherwise it
+    # returns a large model's temporaries to the system, and faults them in again, on every step.
+    np.empty(4_000_000)
+
+    def step(X: Any, y: Any) -> float:
+        value = loss(model(X), y)
+        if not isinstance(value, Node):
+            raise _not_a_node(value)
+        optimizer.zero_grad()
+        value.backward()
+        optimizer.step(**options)
+        return value.item()
+
+    if not jit:
+        return step
+    if not isinstance(optimizer, Optimizer) or type(optimizer).step is not Optimizer.step:
+        raise autograd.TraceError("jit compiles an nn.Optimizer's update(); do not override step().")
+
+    def plan(X: Any, y: Any) -> tuple:
+        """The same step, described and not done: the loss, the new weights, and the gradients."""
+        value = loss(model(X), y)
+        if not isinstance(value, Node):
+            raise _not_a_node(value)
+        leaves = [leaf for leaf in optimizer._given if leaf.requires_grad]
+        grads = dict(zip(leaves, gradients(value, leaves, True, unused=False), strict=True))
+        with no_grad():
+            return value, optimizer._plan(grads, lambda node: node, clip), grads
+
+    return autograd.toolkit.compiled_step(plan, step)
+
+
+def _not_a_node(value: Any) -> TypeError:
+    return TypeError(
+        f"The loss is a plain {type(value).__name__}, which has no gradient. Use a loss such as "
+        "nn.mse or nn.cross_entropy; a metric such as accuracy belongs in metrics=[...]."
+    )
