@@ -1,0 +1,102 @@
+"""The table of comparisons, and the command that runs it."""
+
+import argparse
+import re
+
+from .arrays import FAMILIES
+from .harness import ROOT, ROUNDS, Row, compare
+
+LEVEL = 0.9  # within 10%
+SMALL = ["xor", "moons", "digits"]
+UNTUNED = ["tanh", "sigmoid", "adam", "odd", "convolution", "embedding", "transformer"]
+PEERS = {"PyTorch": "training.pytorch", "JAX jit": "training.jax_jit", "NumPy": "training.by_hand"}
+
+
+def peers(workload, *names):
+    return {name: f"{PEERS[name]} {workload}" for name in names}
+
+
+def scalar(title, function, target):
+    return Row(title, f"scalar.{function} ours", {"micrograd": f"scalar.{function} micrograd"}, target)
+
+
+# fmt: off
+SECTIONS = {
+    "Scalar code": [
+        scalar("25 mixed ops, forward and backward", "expression", 2),
+        scalar("24 ops, only `+`, `*` and relu", "plain_expression", None),
+        scalar("moons in plain `+` and `*`", "plain", 8),
+        scalar("moons, `MLP` one sample at a time", "mlp", 30),
+        scalar("memory of that graph", "memory", 10),
+    ],
+    "Eager training": [
+        *[Row(f"`train_step`, {w}", f"training.eager {w}", peers(w, "PyTorch"), 3) for w in SMALL],
+        Row("`train_step`, mnist", "training.eager mnist", peers("mnist", *PEERS), LEVEL),
+        Row("`fit`, real digits, 30 epochs", "whole.fit_digits ours",
+            {"scikit-learn": "whole.fit_digits sklearn"}, 1.5),
+        *[Row(f"`train_step`, {w}", f"training.eager {w}", peers(w, "PyTorch")) for w in UNTUNED],
+    ],
+    "Compiled": [
+        *[Row(f"`train_step`, {w}", f"training.jit {w}", peers(w, "JAX jit"), 2) for w in SMALL],
+        Row("`train_step`, mnist", "training.jit mnist", peers("mnist", *PEERS), LEVEL),
+        *[Row(f"`fit`, a step of {w}", f"training.fit {w}",
+              {"JAX scan": f"training.jax_scan {w}"}, LEVEL) for w in SMALL],
+        Row("scalar moons", "scalar.compiled ours", {"CasADi": "scalar.compiled casadi"}, 2),
+        Row("scalar moons", "scalar.compiled ours", {"micrograd": "scalar.plain micrograd"}, 3000),
+        Row("process start to first step", "whole.start jit", {"JAX": "whole.start jax_jit"}, 1),
+    ],
+    "Compiled, on other models": [
+        Row(f"`train_step`, {w}", f"training.jit {w}",
+            {"eager": f"training.eager {w}", **peers(w, "PyTorch", "JAX jit")})
+        for w in [*UNTUNED, "wide_tanh"]
+    ],
+    "When compiling pays": [
+        Row(w, f"whole.pays_after {w}", {}) for w in [*SMALL, "mnist", "convolution", "transformer"]
+    ],
+    "Ops, forward and backward": [
+        Row(f"{family}, {n} x {n}", f"arrays.ours {family} {n}",
+            {"PyTorch": f"arrays.pytorch {family} {n}"})
+        for family in FAMILIES for n in (8, 512)
+    ],
+    "Growth, per node": [
+        Row(f"{what} of a chain of {n:,}", f"whole.chain {what} {n}", {})
+        for what in ("time", "memory") for n in (10_000, 100_000, 1_000_000)
+    ],
+    "Pictures and import": [
+        Row("a 2-2-1 network and its loss", "whole.picture small", {}),
+        Row("a 2-16-16-1 network", "whole.picture network", {}, 1),
+        Row("its loss over 100 samples", "whole.picture loss", {}, 3),
+        Row("a chain of 100,000 nodes", "whole.picture chain", {}, 3),
+        Row("`import autograd, nn`", "whole.importing autograd,nn",
+            {"NumPy alone": "whole.importing numpy"}, round(1 / 1.3, 2)),
+    ],
+}
+# fmt: on
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("only", nargs="?", default="", help="a regular expression for the rows")
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
+    parser.add_argument("--write", action="store_true", help="update docs/benchmarks.md")
+    args = parser.parse_args()
+    if args.only and args.write:
+        parser.error("--write replaces every figure, so it needs a whole run")
+    lines = []
+
+    def say(*new):
+        lines.extend(new)
+        print(*new, sep="\n", flush=True)
+
+    for section, rows in SECTIONS.items():
+        if rows := [row for row in rows if re.search(args.only, f"{section} {row.title}")]:
+            say("", f"### {section}", "", "| | chalkgrad | Peers | Target |", "|---|---|---|---|")
+            for row in rows:
+                say(f"| {' | '.join(compare(row, args.rounds))} |")
+    if args.write:
+        page = ROOT / "docs" / "benchmarks.md"
+        before, _, after = page.read_text("utf-8").split(mark := "<!-- figures -->")
+        page.write_text(f"{before}{mark}{chr(10).join(lines)}\n\n{mark}{after}", "utf-8")
+
+
+main()

@@ -1,0 +1,204 @@
+"""grad and its relatives, define_op and gradcheck."""
+
+import math
+from collections import namedtuple
+
+import numpy as np
+import pytest
+import scipy.optimize
+from numpy.testing import assert_allclose
+from programs import scalar_program, tensor_program
+
+import autograd as ag
+from autograd import Tensor, Value, grad
+
+
+def test_any_order():
+    f, slopes = ag.sin, []
+    for _ in range(6):
+        f = grad(f)
+        slopes.append(f(0.3))
+    s, c = math.sin(0.3), math.cos(0.3)
+    assert_allclose(slopes, [c, -s, -c, s, c, -s])
+    assert grad(grad(grad(lambda x: 5 * x)))(1) == 0
+
+
+def test_a_nested_grad_may_close_over_the_outer_variable():
+    assert grad(lambda x: x * grad(lambda y: x + y)(1.0))(1.0) == 1
+    assert grad(lambda x: x * grad(lambda y: x * y)(2.0))(3.0) == 6
+    assert grad(lambda x: x * grad(lambda y: x * y)(x))(3.0) == 6
+    assert grad(lambda x: grad(lambda t: (x * t * t).sum())(np.ones(2)).sum())(3.0) == 4
+
+
+def test_containers_keep_their_form():
+    Point = namedtuple("Point", "x y")
+    g = grad(lambda p: p["a"][0] * p["a"][1].x + p["t"].sum())(
+        {"a": [2, Point(3, 4)], "t": np.ones(2, int)}
+    )
+    assert (g["a"], g["t"].tolist()) == ([3, Point(2, 0)], [1, 1])
+    assert grad(lambda a, b, *, c: a * b * c, (1, 0))(2, 3, c=10) == (20, 30)
+    assert grad(lambda xs: xs.pop() * 2)([1.0, 5.0]) == [0, 2]
+
+
+def test_nobodys_grad_is_touched_and_nodes_in_give_nodes_out():
+    w, x = Value(2.0), Value(3.0)
+    assert grad(lambda x: w * x * x)(3.0) == 12
+    slope = grad(lambda x: w * x * x)(x)
+    assert w.grad == x.grad == 0
+    slope.backward()
+    assert (w.grad, x.grad) == (6, 4)
+
+
+def test_it_works_under_no_grad():
+    with ag.no_grad():
+        assert grad(grad(lambda x: x**3))(2.0) == 12
+        assert ag.jacobian(lambda x: x * x)(np.array([3.0])).tolist() == [[6]]
+
+
+def test_second_derivatives_use_the_forward_numbers():
+    w = Value(2.0)
+
+    def f(x):
+        y = w * x * x
+        w.data = 100
+        return y
+
+    assert grad(grad(f))(1.0) == 4
+
+
+def test_branches_loops_and_recursion():
+    def power(x, n):
+        return 1 if n == 0 else x * power(x, n - 1)
+
+    def root(a):
+        x = a
+        while abs(x * x - a) > 1e-12:
+            x = (x + a / x) / 2
+        return x
+
+    assert grad(power)(2.0, 5) == 80
+    assert grad(power)(2.0, 0) == 0
+    assert grad(root)(4.0) == pytest.approx(0.25)
+
+
+def test_jacobian_puts_outputs_first():
+    def f(v):
+        return [v[0] * v[1], v[1], 7]
+
+    expected = [[3, 2], [0, 1], [0, 0]]
+    assert ag.jacobian(f)([2.0, 3.0]) == ag.jacobian(f)(np.array([2.0, 3.0])).tolist() == expected
+    assert ag.jacobian(lambda m: m.T[:2])(np.ones((4, 3))).shape == (2, 4, 4, 3)
+    assert ag.jacobian(lambda x: x * np.arange(3))(1.0).tolist() == [0, 1, 2]
+    assert ag.hessian(lambda a, b: a * a * b, (0, 1))(3.0, 5.0) == ((10, 6), (6, 0))
+
+
+def test_scipy_minimize():
+    def rosenbrock(x):
+        return np.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2)
+
+    start = np.array([-1.0, 0.5, 2.0])
+    assert_allclose(ag.hessian(rosenbrock)(start), scipy.optimize.rosen_hess(start))
+    found = scipy.optimize.minimize(
+        ag.value_and_grad(rosenbrock), start, jac=True, hess=ag.hessian(rosenbrock),
+        method="trust-exact",
+    )  # fmt: skip
+    assert_allclose(found.x, 1, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("call", "hint"),
+    [
+        (lambda: grad(lambda x: x)(np.ones(2)), "jacobian"),
+        (lambda: grad(lambda x: None)(1.0), "returned None"),
+        (lambda: grad(lambda x: x, 1)(1.0), "argnums=1"),
+        (lambda: grad(lambda x: x)("1"), "text"),
+        (lambda: ag.define_op("f", lambda a, b: a, lambda a, b: 1), "one derivative for each"),
+    ],
+)
+def test_misuse_is_explained(call, hint):
+    with pytest.raises((TypeError, ValueError), match=hint):
+        call()
+
+
+def test_define_op():
+    erf = ag.define_op("erf", math.erf, lambda x: 2 / math.sqrt(math.pi) * ag.exp(-x * x))
+    hypot = ag.define_op("hypot", np.hypot, lambda a, b, out: a / out, lambda a, b, out: b / out)
+    elu = ag.define_op(
+        "elu", lambda x: x if x > 0 else math.expm1(x), lambda x, out: 1 if x > 0 else out + 1
+    )
+    x = np.array([-0.5, 0.3])
+    assert ag.gradcheck(lambda t: erf(t) * elu(t), x)
+    assert ag.gradcheck(grad(lambda t: hypot(erf(t), t[:, None] * 2).sum()), x)
+    assert grad(grad(elu))(-1.0) == pytest.approx(math.exp(-1))
+    assert hypot(Value(3), 4).data == 5
+    with pytest.warns(RuntimeWarning, match="ln gave"):
+        ag.define_op("ln", math.log, lambda x: 1 / x)(Tensor([-1, 1]))
+
+
+@pytest.mark.parametrize("x", [0.7, 1e-3, 300.0, np.array([0.2, -1.0])])
+@pytest.mark.parametrize("scale", [1, 1e-12, 1e9])
+def test_gradcheck_catches_a_rule_that_is_slightly_off(x, scale):
+    for error, ok in ((1, True), (1.0001, False), (-1, False)):
+        op = ag.define_op("f", lambda x: scale * np.sin(x), lambda x, k=error: k * scale * np.cos(x))
+        assert ag.gradcheck(op, x).ok is ok
+
+
+def test_gradcheck_sees_a_tiny_gradient_beside_a_large_value(capsys):
+    wrong = ag.define_op("f", lambda x: 1 + 1e-11 * x, lambda x: -1e-11)
+    assert not ag.gradcheck(wrong, Value(0.5, "w"))
+    assert capsys.readouterr().out.split()[3:5] == ["w", "-1e-11"]
+    assert ag.gradcheck(lambda x: 1 + 1e-11 * x, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("f", "x"),
+    [
+        (ag.log, 1e-9),
+        (ag.sigmoid, 40.0),
+        (ag.relu, 1e-4),
+        (ag.exp, 1e-14),
+        (ag.cos, 0.0),
+        (lambda x: x**3, 0.0),
+        (lambda x: ag.sin(1000 * x), 2.0),
+        (lambda x: ag.exp(-((x * 100) ** 2)), 0.01),
+        (lambda x: (x + 1000) - 1000, 0.1),
+        (lambda x: ag.sin(x) ** 2 + ag.cos(x) ** 2 - 1, 0.4),
+    ],
+)
+def test_gradcheck_raises_no_false_alarm(f, x):
+    assert ag.gradcheck(f, x)
+
+
+def test_gradcheck_at_a_kink():
+    assert [row.verdict for row in ag.gradcheck(ag.relu, 0.0).rows] == ["kink"]
+    assert not ag.gradcheck(ag.define_op("f", abs, lambda x: 3), 0.0)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_random_programs_against_finite_differences(seed):
+    inputs, run = scalar_program(seed)
+    assert ag.gradcheck(run, *inputs)
+    inputs, run = tensor_program(seed)
+    assert ag.gradcheck(lambda *args: run(ag, *args), *map(Tensor, inputs))
+
+
+@pytest.mark.peer
+@pytest.mark.parametrize("seed", range(300))
+def test_random_programs_agree_with_pytorch(seed):
+    import torch
+
+    inputs, run = tensor_program(seed)
+    ours, theirs = [Tensor(x) for x in inputs], [torch.tensor(x, requires_grad=True) for x in inputs]
+    loss, expected = run(ag, *ours), run(torch, *theirs)
+    loss.backward()
+    first = torch.autograd.grad(expected, theirs, create_graph=True, materialize_grads=True)
+    assert_allclose(loss.item(), expected.item(), rtol=1e-10, atol=1e-10)
+    for mine, reference in zip(ours, first, strict=True):
+        assert_allclose(mine.grad, reference.detach(), rtol=1e-10, atol=1e-10)
+
+    def steepness(*args):
+        return sum((g * g).sum() for g in grad(lambda *a: run(ag, *a), (0, 1, 2))(*args))
+
+    second = torch.autograd.grad(sum((g * g).sum() for g in first), theirs, materialize_grads=True)
+    for mine, reference in zip(grad(steepness, (0, 1, 2))(*ours), second, strict=True):
+        assert_allclose(mine.data, reference.detach(), rtol=1e-10, atol=1e-10)

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+import nn
+from autograd import Tensor, Value
+
+OPTIMISERS = [
+    lambda params: nn.SGD(params, 0.1, momentum=0.9, weight_decay=0.1),
+    lambda params: nn.Adam(params, 0.1, weight_decay=0.1),
+]
+X, y = [[1, 2], [3, -1]], [[1, 0], [0, 1]]
+
+
+def moved(model, optimizer):
+    before = [p.data for p in model.parameters()]
+    step = nn.train_step(model, nn.mse, optimizer)
+    for _ in range(3):
+        step(X, y)
+    return [p.data != was for p, was in zip(model.parameters(), before, strict=True)]
+
+
+@pytest.mark.parametrize("make", OPTIMISERS)
+def test_only_given_and_unfrozen_cells_move(make):
+    model = nn.Linear(2, 2)
+    params = model.parameters()
+    optimizer = make(params[:4])
+    params[1].requires_grad = False
+    assert moved(model, optimizer) == [True, False, True, True, False, False]
+    assert params[1].grad == 0
+    model.weight.requires_grad = False
+    params[3].requires_grad = True
+    assert moved(model, make(model)) == [False, False, True, True, False, True]
+
+
+@pytest.mark.parametrize("make", OPTIMISERS)
+def test_values_and_tensors_take_the_same_steps(make):
+    v, t = Value(2), Tensor([2])
+    optimizer = make([v, t])
+    for _ in range(5):
+        optimizer.zero_grad()
+        (v**3 + (t**3).sum()).backward()
+        optimizer.step()
+    assert v.data == pytest.approx(t.item(), rel=1e-14)
+    assert type(v.data) is float
+
+
+def test_a_repeated_parameter_is_stepped_once():
+    w = Value(1)
+    w.backward()
+    nn.SGD([w, w], lr=0.25).step()
+    assert w.data == 0.75
+
+
+def test_clip_shortens_the_whole_gradient():
+    a, b = Value(0), Tensor([0])
+    (30 * a + 40 * b).sum().backward()
+    nn.SGD([a, b], lr=1).step(clip=5)
+    assert (a.data, b.item()) == pytest.approx((-3, -4))
+
+
+def test_an_update_that_overflows_changes_nothing():
+    a, b = Tensor([1]), Tensor([1])
+    (a + b * 1e300).sum().backward()
+    with pytest.raises(FloatingPointError):
+        nn.SGD([a, b], lr=1e10).step()
+    assert a.item() == b.item() == 1
+
+
+@pytest.mark.parametrize(
+    ("make", "hint"),
+    [
+        (lambda: nn.SGD([], 0.1), "no parameters"),
+        (lambda: nn.SGD(nn.Neuron(1).parameters, 0.1), "brackets"),
+        (lambda: nn.SGD([Value(1) * 2], 0.1), "leaves"),
+        (lambda: nn.SGD([np.ones(2)], 0.1), "leaves"),
+        (lambda: nn.SGD([Value(1)], -1), "lr"),
+        (lambda: nn.Adam([Value(1)], betas=(0.9, 1)), "betas"),
+    ],
+)
+def test_mistakes_are_explained(make, hint):
+    with pytest.raises((TypeError, ValueError), match=hint):
+        make()
