@@ -6,6 +6,7 @@ already multiplied by it: a *vector-Jacobian product*. As in ops.py, rules run o
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
@@ -100,9 +101,20 @@ def _matmul_right(g: Any, a: Any, b: Any, out: Any) -> Any:
 
 
 def _linear(x: Any, weight: Any, bias: Any) -> Any:
-    out = np.dot(x, weight.T)
+    out = times(x, weight.T)
     out += bias
     return out
+
+
+def times(a: Any, b: Any) -> Any:
+    """a @ b for matrices and vectors. On small arrays, `dot` takes half the time."""
+    return a.dot(b) if type(a) is type(b) is np.ndarray else a @ b
+
+
+@lru_cache(maxsize=32)
+def ones(n: int) -> np.ndarray:
+    """Multiplying by ones is NumPy's quickest way to add up the rows of a small matrix."""
+    return np.ones(n)
 
 
 def _part(i: int, g: Any, saved: tuple) -> Any:
@@ -113,9 +125,9 @@ def _part(i: int, g: Any, saved: tuple) -> Any:
 # fmt: off
 matmul = ArrayOp("matmul", "{} @ {}", np.matmul, _matmul_left, _matmul_right)
 linear = ArrayOp("linear", "{} @ {}.T + {}", _linear,  # a whole layer on a batch, as one node
-                 lambda g, x, weight, bias, out: np.dot(g, weight),
-                 lambda g, x, weight, bias, out: np.dot(g.T, x),
-                 lambda g, x, weight, bias, out: g.sum(axis=0), compound=True)
+                 lambda g, x, weight, bias, out: times(g, weight),
+                 lambda g, x, weight, bias, out: times(g.T, x),
+                 lambda g, x, weight, bias, out: times(ones(len(g)), g), compound=True)
 reshape = ArrayOp("reshape", "{}.reshape({})", lambda x, shape: x.reshape(shape),
                   lambda g, x, shape, out: g.reshape(x.shape), moves=True)
 transpose = ArrayOp("transpose", "{}.transpose({})", lambda x, axes: x.transpose(axes),
@@ -136,9 +148,10 @@ def _inverse(axes: tuple) -> tuple:
 
 def as_tensor(x: Any) -> Any:
     """A Value or a list of Values as a Tensor in the same graph; plain numbers as an array."""
-    x = dispatch.operand_of(x)
+    if not isinstance(x, graph.Node):
+        x = dispatch.operand_of(x)
     if isinstance(x, graph.Node):
-        return x if hasattr(x, "ndim") else reshape(x, ())
+        return reshape(x, ()) if type(x._data) is float else x
     return np.asarray(x)
 
 

@@ -9,17 +9,17 @@ import numpy as np
 
 from . import graph, modes
 
-REAL = (Real, Decimal, np.bool_)
+REAL = (float, int, Real, Decimal, np.bool_)
 
 
 def number(data: Any) -> float:
     """One real number as a float."""
     if type(data) is float:
         return data
-    if isinstance(data, np.ndarray) and data.ndim == 0:
-        data = data[()]
-    if not isinstance(data, REAL):
-        raise TypeError(f"Expected one real number, not {reprlib.repr(data)}. {_remedy(data)}")
+    if type(data) is not int and type(data) is not np.float64:
+        data = data[()] if isinstance(data, np.ndarray) else data
+        if not isinstance(data, REAL):
+            raise TypeError(f"Expected one real number, not {reprlib.repr(data)}. {_remedy(data)}")
     try:
         return float(data)
     except OverflowError:
@@ -47,7 +47,7 @@ def require(ok: Any, shown: Any, message: str) -> None:
         if trace := modes.trace():
             trace.true.append(ok)
         ok = ok._now()
-    if np.count_nonzero(ok) != np.size(ok):
+    if np.count_nonzero(ok) != getattr(ok, "size", 1):
         culprit = np.broadcast_to(numbers(shown), np.shape(ok))[np.equal(ok, 0)][0]
         raise ValueError(message.format(f"{culprit:g}"))
 

@@ -12,21 +12,9 @@ import autograd as ag
 
 from . import convert, graph, modes
 
-PLAIN = (float, int, bool)
 PRODUCT = tuple(
     os.path.join(os.path.dirname(os.path.dirname(__file__)), name, "") for name in ("autograd", "nn")
 )
-
-
-def call(op: Any, args: tuple) -> Any:
-    """An op called inside a rule: on floats and arrays it is just its kernel."""
-    kernel = op.scalar
-    for arg in args:
-        if type(arg) not in PLAIN:
-            if isinstance(arg, graph.Node):
-                return apply(op, args)
-            kernel = op.array
-    return kernel(*args)
 
 
 def apply(op: Any, operands: Any, *params: Any) -> Any:

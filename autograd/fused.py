@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from . import array_ops, convert, dispatch, modes
 from .graph import Node
 from .ops import Function, Op
-from .value import Value, new
+from .value import Value, result
 
 
 class Fused(Value):
@@ -79,9 +79,8 @@ def dot_rows(xs: Row, ys: Row, bias: Row = NOTHING) -> Any:
     if not (operands and sources[0] is not None and isfinite(out) and modes.recording()):
         given = [x if node is None else node for node, x in zip(operands, data, strict=True)]
         return dispatch.apply(dot_op, given)  # anything but the everyday case
-    node = new(Fused)
-    Node.__init__(node, out, "", True)
-    node.op, node._operands, node._sources, node._saved = dot_op, operands, sources, (*data, out)
+    node = result(dot_op, sources, (*data, out), out, Fused)
+    node._operands = operands
     return node
 
 
@@ -105,7 +104,7 @@ def dot(xs: Any, ys: Any, *, bias: Any = None) -> Any:
 
 def _scalars(items: Any) -> bool:
     return not isinstance(items, Node) and all(
-        isinstance(x, (Value, float, *convert.REAL)) for x in items
+        isinstance(x, (Value, *convert.REAL)) for x in items
     )
 
 

@@ -1,6 +1,5 @@
 """The graph: what a node remembers, the order of the nodes, and the backward pass."""
 
-from collections import deque
 from itertools import count, repeat
 from operator import attrgetter
 from typing import Any
@@ -9,9 +8,12 @@ import autograd as ag
 
 from . import modes
 from .methods import Methods
+from .modes import quietly
 
 next_id = count().__next__  # a node is always made after its inputs, so ids give a valid order
 by_id = attrgetter("_id")
+NONE_YET = 0.0  # where each node's gradient starts
+GRAD = repeat("_grad")
 
 
 class Node(Methods):
@@ -72,11 +74,11 @@ class Node(Methods):
         seed = self._seed()  # dL/dL = 1
         nodes = order(self)
         try:
-            grads = modes.quietly(_totals, backpropagate, nodes, seed)
+            grads = quietly(_totals, backpropagate, nodes, seed)
         except (ArithmeticError, ValueError):  # met inf or nan: look closer
-            grads = modes.quietly(_totals, ag.nonfinite.backpropagate, nodes, seed)
+            grads = quietly(_totals, ag.nonfinite.backpropagate, nodes, seed)
         # One call that runs no Python code, so that not even Ctrl-C leaves it half done.
-        deque(map(setattr, grads, repeat("_grad"), grads.values()), maxlen=0)
+        any(map(setattr, grads, GRAD, grads.values()))
 
     def _seed(self) -> Any:
         """The gradient that a pass starts from, if one can start here."""
@@ -109,11 +111,12 @@ def order(root: Node, since: int = 0) -> list[Node]:
 
 def backpropagate(nodes: list[Node], seed: Any, saved_of: Any = None) -> dict[Node, Any]:
     """The gradient of `nodes[0]` at every node. By a node's turn, all its uses have added in."""
-    grads = dict.fromkeys(nodes, 0.0)
+    grads = dict.fromkeys(nodes, NONE_YET)
     grads[nodes[0]] = seed
     patches: dict = {}  # gradients for just a part of a Tensor wait here until its turn
     for node in nodes:
-        node._pass_back(saved_of(node) if saved_of else node._saved, grads, patches)
+        if node._sources or patches:
+            node._pass_back(saved_of(node) if saved_of else node._saved, grads, patches)
     return grads
 
 

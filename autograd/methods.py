@@ -204,9 +204,12 @@ class Methods:
         >>> Tensor([1, 2]).sum().item()
         3.0
         """
-        if math.prod(self.shape) != 1:
+        data = self._read(".item()")
+        if isinstance(data, float):
+            return float(data)
+        if data.size != 1:
             raise ValueError(f"Shape {self.shape} is not one number: index it, or use .data.")
-        return np.asarray(self._read(".item()")).item()
+        return data.item()
 
     @property
     def requires_grad(self) -> bool:
@@ -290,9 +293,10 @@ def matmul(a: Any, b: Any) -> Any:
 
 
 def power(base: Any, exponent: Any) -> Any:
-    varies = not isinstance(exponent, ag.value.NUMBERS) and (
-        getattr(exponent, "_tracked", False) or ag.convert.holds_nodes(exponent)
-    )
+    if type(exponent) in ag.value.NUMBERS:
+        return ag.value.binary(ops.power, base, exponent)
+    exponent = ag.dispatch.operand_of(exponent)
+    varies = isinstance(exponent, Methods) and exponent._tracked
     return ag.value.binary(ops.exponential if varies else ops.power, base, exponent)
 
 

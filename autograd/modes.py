@@ -64,6 +64,11 @@ def quietly(function: Callable, *args: Any) -> Any:
     return QUIET.copy().run(function, *args)
 
 
+def strictly(function: Callable, *args: Any) -> Any:
+    """Call a function of arrays; raise FloatingPointError if it overflows or is undefined."""
+    return STRICT.copy().run(function, *args)
+
+
 def refuse_in_trace(what: str) -> None:
     if trace():
         raise TraceError(

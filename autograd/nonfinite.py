@@ -18,10 +18,7 @@ from .convert import numbers
 
 
 def all_finite(x: Any) -> bool:
-    if isinstance(x, float):
-        return math.isfinite(x)
-    flat = x.ravel("K")
-    return math.isfinite(np.vdot(flat, flat)) or bool(np.isfinite(flat).all())  # vdot is quicker
+    return math.isfinite(x) if isinstance(x, float) else bool(np.isfinite(x).all())
 
 
 def forward_numbers(node: Any) -> tuple:

@@ -41,7 +41,16 @@ class Op:
         self.selects = selects  # a local derivative of 0 means "this input was not chosen"
 
     def __call__(self, *args: Any) -> Any:
-        return ag.dispatch.call(self, args)
+        kernel = self.scalar
+        for arg in args:
+            kind = type(arg)
+            if kind is np.ndarray:
+                kernel = self.array
+            elif kind is not float and kind is not int and kind is not bool:
+                if isinstance(arg, ag.Node):
+                    return ag.dispatch.apply(self, args)
+                kernel = self.array
+        return kernel(*args)
 
     def __repr__(self) -> str:
         return f"<op {self.name}>"
@@ -62,8 +71,8 @@ exp = Op("exp", "exp({})", math.exp, np.exp,
          lambda x, out: out)
 tanh = Op("tanh", "tanh({})", math.tanh, np.tanh,
           lambda x, out: 1 - out * out)
-relu = Op("relu", "relu({})", lambda x: 0.0 if x <= 0 else x, lambda x: np.maximum(x, 0.0),
-          lambda x, out: greater(x, 0), selects=True)
+relu = Op("relu", "relu({})", lambda x: 0.0 if x <= 0 else x, kernels.relu_array,
+          lambda x, out: positive(x), selects=True)
 
 # Those five are all you need to go on to graph.py. The rest follow the same pattern.
 
@@ -75,11 +84,12 @@ div = Op("div", "{} / {}", operator.truediv, np.divide,
          lambda a, b, out: -out / b)
 neg = Op("neg", "-{}", operator.neg, np.negative,
          lambda x, out: -1.0)
-# x**0 is flat even at 0, where the textbook's 0 * x**-1 is nan. 0**b is flat too.
+# The textbook's n * x**(n - 1), except that x**0 stays flat at 0, where 0 * x**-1 is nan.
 power = Op("pow", "{} ** {}", math.pow, operator.pow,
-           lambda x, n, out: n * power(x, where(equal(n, 0), 0, n - 1)),
+           lambda x, n, out: n * power(x, n - not_equal(n, 0)),
            None)
-exponential = Op("pow", "{} ** {}", math.pow, operator.pow,  # when the exponent is tracked
+# The same op when the exponent is tracked too. 0**b is flat, though log(0) is -inf.
+exponential = Op("pow", "{} ** {}", math.pow, operator.pow,
                  lambda a, b, out: b * exponential(where(equal(a, 0) * equal(b, 0), 1, a), b - 1),
                  lambda a, b, out: out * log(where(equal(a, 0), 1, a)))
 log = Op("log", "log({})", math.log, np.log,
@@ -108,8 +118,8 @@ absolute = Op("abs", "abs({})", math.fabs, np.abs,
               lambda x, out: sign(x))
 leaky_relu = Op("leaky_relu", "leaky_relu({}, {})", lambda x, slope: x if x > 0 else slope * x,
                 lambda x, slope: np.where(x > 0, x, slope * x),
-                lambda x, slope, out: where(greater(x, 0), 1, slope),
-                lambda x, slope, out: where(greater(x, 0), 0, x))
+                lambda x, slope, out: where(positive(x), 1, slope),
+                lambda x, slope, out: where(positive(x), 0, x))
 maximum = Op("maximum", "maximum({}, {})", kernels.maximum, np.maximum,
              lambda a, b, out: greater(a, b) + 0.5 * equal(a, b),
              lambda a, b, out: greater(b, a) + 0.5 * equal(a, b), selects=True)
@@ -136,6 +146,7 @@ detach = Op("detach", "detach({})", operator.pos, lambda x: x)
 # Steps are flat wherever they have a slope, so they need no rule. True is 1 and False is 0.
 sign = Op("sign", "sign({})", lambda x: x if x != x else 1.0 * (x > 0) - (x < 0), np.sign)
 floor = Op("floor", "floor({})", np.floor, np.floor)
+positive = Op("positive", "{} > 0", lambda x: x > 0, lambda x: np.greater(x, kernels.ZERO))
 greater = Op("greater", "{} > {}", operator.gt, np.greater)
 greater_equal = Op("greater_equal", "{} >= {}", operator.ge, np.greater_equal)
 less = Op("less", "{} < {}", operator.lt, np.less)

@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from . import convert, dispatch, ops
-from .array_ops import ArrayOp, as_tensor, broadcast
+import autograd as ag
+
+from . import convert, ops
+from .array_ops import ArrayOp, as_tensor, broadcast, times
+from .graph import Node
 
 
 def axes_of(x: Any, axis: Any) -> tuple:
@@ -96,6 +99,16 @@ def _logsumexp(x: Any, axis: Any, keepdims: bool) -> Any:
     return out + top.reshape(out.shape)
 
 
+def _squared_error(a: Any, b: Any, n: int) -> Any:
+    gap = (a - b).reshape(-1)
+    return times(gap, gap) / n
+
+
+def _weighted_sum(x: Any, weights: Any, n: int) -> Any:
+    kept = np.where(weights, x, 0.0)  # a weight of 0 leaves out even an infinite x
+    return times(kept.reshape(-1), weights.reshape(-1)) / n
+
+
 def _reduction(name: str, ufunc: np.ufunc, rule: Any, selects: bool = False) -> ArrayOp:
     def kernel(x: Any, axis: Any, keepdims: bool) -> Any:
         return ufunc.reduce(x, axis, None, None, keepdims)
@@ -123,12 +136,19 @@ log_soft = ArrayOp("log_softmax", "log_softmax({}, axis={})", _log_softmax,
 log_sum = ArrayOp("logsumexp", "logsumexp({}, axis={}, keepdims={})", _logsumexp,
                   lambda g, x, axis, keepdims, out: _kept(g, x, axis) * soft(x, axis),
                   compound=True)
+# The last step of a loss, as one node.
+squared_error = ArrayOp("squared_error", "(({} - {})**2).sum() / {}", _squared_error,
+                        lambda g, a, b, n, out: (a - b) * (g * (2 / n)),
+                        lambda g, a, b, n, out: (b - a) * (g * (2 / n)), compound=True)
+weighted_sum = ArrayOp("weighted_sum", "({} * {}).sum() / {}", _weighted_sum,
+                       lambda g, x, weights, n, out: weights * (g / n),
+                       lambda g, x, weights, n, out: x * (g / n), compound=True)
 # fmt: on
 
 
 def _like_input(op: ArrayOp, x: Any, *params: Any) -> Any:
-    out = dispatch.apply(op, (as_tensor(x),), *params)
-    return out.values() if convert.holds_nodes(x) else out
+    out = ag.tensor.apply(op, (as_tensor(x),), *params)
+    return out.values() if not isinstance(x, Node) and convert.holds_nodes(x) else out
 
 
 def softmax(x: Any, axis: Any = -1) -> Any:

@@ -9,7 +9,9 @@ import numpy as np
 
 from . import array_ops, cells, convert, dispatch, indexing, modes, nonfinite, reductions
 from .array_ops import receive
-from .graph import Node, next_id
+from .graph import NONE_YET, Node, next_id
+from .modes import STRICT, recording
+from .value import new
 
 
 class Tensor(Node):
@@ -38,19 +40,23 @@ class Tensor(Node):
 
     def _pass_back(self, saved: tuple, grads: dict, patches: dict) -> None:
         upstream = self._gather(grads, patches) if patches else grads[self]
-        op = self.op
-        for i, source in enumerate(self._sources):
+        op, i = self.op, -1
+        for source in self._sources:
+            i += 1  # noqa: SIM113
             if source not in grads:
                 continue
-            if op is indexing.index:
+            if op.scalar is not None:
+                local = op.rules[i](*saved)
+                piece = upstream if type(local) is float and local == 1 else upstream * local
+            elif op is indexing.index:
                 patches.setdefault(source, []).append((saved[1], upstream))
                 continue
-            if op.scalar is None:
-                piece = op.vjp(i, upstream, saved)
             else:
-                local = op.rules[i](*saved)
-                piece = upstream if local.__class__ is float and local == 1 else upstream * local
-            receive(source, piece, grads)
+                piece = op.vjp(i, upstream, saved) if op.variadic else op.rules[i](upstream, *saved)
+            if type(source) is Tensor and grads[source] is NONE_YET and piece.shape == source._data.shape:
+                grads[source] = piece
+            else:
+                receive(source, piece, grads)
 
     def _gather(self, grads: dict, patches: dict) -> Any:
         """Add up the gradients that came for parts of this Tensor, all in one go."""
@@ -60,14 +66,17 @@ class Tensor(Node):
         return grads[self]
 
     def _seed(self) -> Any:
-        if self._data.size != 1:
+        data = self._data
+        if type(data) is np.float64 and math.isfinite(data):  # as nearly every loss is
+            return ONE
+        if data.size != 1:
             raise ValueError(
                 f"A gradient starts from one number, and this Tensor has shape {self.shape}. "
                 "Reduce it first, with .sum() or .mean()."
             )
-        if not math.isfinite(self._data.item()):
+        if not math.isfinite(data.item()):
             raise nonfinite.error(self)
-        return np.ones(self.shape) if self._data.ndim else ONE
+        return np.ones(self.shape)
 
     def _grad_plus(self, grad: Any) -> Any:
         if not self._tracked:
@@ -75,7 +84,8 @@ class Tensor(Node):
         if self._trainable is not None:
             grad = np.where(self._trainable, grad, 0.0)
         total = grad if self._grad is None else self._grad + grad
-        if not nonfinite.all_finite(total):
+        flat = total if total.ndim == 1 else total.ravel("K")
+        if not math.isfinite(flat.dot(flat)) and not np.isfinite(flat).all():  # dot is quicker
             raise nonfinite.overflowed()
         return total
 
@@ -195,7 +205,7 @@ class Tensor(Node):
         >>> Tensor([1, 2, 3, 4]).reshape(2, -1).shape
         (2, 2)
         """
-        return dispatch.apply(array_ops.reshape, (self,), _lengths(shape))
+        return apply(array_ops.reshape, (self,), _lengths(shape))
 
     def transpose(self, *axes: Any) -> "Tensor":
         """The axes in the given order, or reversed.
@@ -204,7 +214,7 @@ class Tensor(Node):
         (3, 2, 4)
         """
         order = _lengths(axes) if axes and axes[0] is not None else range(self.ndim)[::-1]
-        return dispatch.apply(array_ops.transpose, (self,), tuple(order))
+        return apply(array_ops.transpose, (self,), tuple(order))
 
     def squeeze(self, axis: Any = None) -> "Tensor":
         """Without the axes of length 1, or without the given one.
@@ -220,7 +230,7 @@ class Tensor(Node):
         >>> Tensor([[1, 2], [3, 4]]).sum(axis=0)
         Tensor([4., 6.])
         """
-        return dispatch.apply(reductions.total, (self,), axis, keepdims)
+        return apply(reductions.total, (self,), axis, keepdims)
 
     def mean(self, axis: Any = None, *, keepdims: bool = False) -> "Tensor":
         """The average.
@@ -228,7 +238,7 @@ class Tensor(Node):
         >>> Tensor([1, 2]).mean()
         Tensor(1.5)
         """
-        return dispatch.apply(reductions.mean, (self,), axis, keepdims)
+        return apply(reductions.mean, (self,), axis, keepdims)
 
     def max(self, axis: Any = None, *, keepdims: bool = False) -> "Tensor":
         """The largest cell. Cells that tie share the gradient.
@@ -236,7 +246,7 @@ class Tensor(Node):
         >>> Tensor([7, 1, 7]).max()
         Tensor(7.)
         """
-        return dispatch.apply(reductions.largest, (self,), axis, keepdims)
+        return apply(reductions.largest, (self,), axis, keepdims)
 
     def min(self, axis: Any = None, *, keepdims: bool = False) -> "Tensor":
         """The smallest cell. Cells that tie share the gradient.
@@ -244,7 +254,7 @@ class Tensor(Node):
         >>> Tensor([7, 1, 7]).min()
         Tensor(1.)
         """
-        return dispatch.apply(reductions.smallest, (self,), axis, keepdims)
+        return apply(reductions.smallest, (self,), axis, keepdims)
 
     def prod(self, axis: Any = None, *, keepdims: bool = False) -> "Tensor":
         """The product.
@@ -252,7 +262,7 @@ class Tensor(Node):
         >>> Tensor([2, 3, 4]).prod()
         Tensor(24.)
         """
-        return dispatch.apply(reductions.prod, (self,), axis, keepdims)
+        return apply(reductions.prod, (self,), axis, keepdims)
 
     def var(self, axis: Any = None, *, keepdims: bool = False, ddof: int = 0) -> "Tensor":
         """The variance. As in NumPy it divides by n; `ddof=1` divides by n - 1.
@@ -260,7 +270,7 @@ class Tensor(Node):
         >>> Tensor([1, 5]).var()
         Tensor(4.)
         """
-        return dispatch.apply(reductions.var, (self,), axis, keepdims, ddof)
+        return apply(reductions.var, (self,), axis, keepdims, ddof)
 
     def std(self, axis: Any = None, *, keepdims: bool = False, ddof: int = 0) -> "Tensor":
         """The standard deviation: the square root of the variance.
@@ -268,7 +278,7 @@ class Tensor(Node):
         >>> Tensor([1, 5]).std()
         Tensor(2.)
         """
-        return dispatch.apply(reductions.std, (self,), axis, keepdims, ddof)
+        return apply(reductions.std, (self,), axis, keepdims, ddof)
 
     def __getitem__(self, index: Any) -> "Tensor":
         return indexing.getitem(self, index)
@@ -306,18 +316,45 @@ class Tensor(Node):
         return f"Tensor({text}{shape}{self._options()})"
 
 
-ONE = np.float64(1.0)
+ONE, FLOAT = np.float64(1.0), np.dtype(float)
 
 
-def wrap(array: Any) -> Tensor:
-    """An untracked Tensor around a float64 array that nobody will change. No checks, no copy."""
-    node = object.__new__(Tensor)
+def apply(op: Any, operands: tuple, *params: Any) -> Any:
+    """Apply an op. This takes the everyday case, tracked Tensors with float64 arrays and floats
+    and a finite result, and leaves the rest to dispatch.apply."""
+    sources: tuple = ()
+    args: tuple = ()
+    tracked = False
+    for x in operands:
+        if type(x) is Tensor and x._tracked:
+            sources += (x,)
+            args += (x._data if x._lent is None else x._now(),)
+            tracked = True
+        elif type(x) is float or (type(x) is np.ndarray and x.dtype is FLOAT and x.ndim > 1):
+            sources += (None,)
+            args += (x if type(x) is float else x.copy(),)
+        else:
+            return dispatch.apply(op, operands, *params)
+    if not (tracked and recording()):
+        return dispatch.apply(op, operands, *params)
+    try:
+        out = STRICT.copy().run(op.array, *args, *params)
+    except (FloatingPointError, ValueError):
+        return dispatch.apply(op, operands, *params)
+    return wrap(out, op, sources, (*args, *params, out))
+
+
+def wrap(array: Any, op: Any = None, sources: tuple = (), saved: tuple = ()) -> Tensor:
+    """A Tensor around a float64 array that nobody will change. No checks, and no copy."""
+    node = new(Tensor)
+    node.op = op
     node._data = array
     node._id = next_id()
-    node._operands = node._sources = node._saved = ()
-    node._tracked = False
+    node._operands = node._sources = sources
+    node._saved = saved
+    node._tracked = op is not None
     node._role = node.label = ""
-    node.op = node._grad = node._lent = node._lent_grad = node._trainable = None
+    node._grad = node._lent = node._lent_grad = node._trainable = None
     return node
 
 

@@ -1,26 +1,26 @@
 """What a library built on the engine needs beyond the everyday names. `nn` uses nothing else."""
 
-from collections import deque
 from collections.abc import Callable
 from itertools import chain, repeat
+from operator import attrgetter, setitem
 from typing import Any
 
 import numpy as np
 
-from . import array_ops, dispatch, indexing, modes, nonfinite, ops, tensor
+from . import array_ops, dispatch, indexing, modes, ops, reductions, tensor
 from .array_ops import as_tensor
 from .calculus import gradients
 from .cells import Grid
 from .convert import as_array, holds_nodes, numbers, position, require
 from .extras import need
 from .fused import dot_rows, row
-from .modes import quietly
+from .modes import quietly, strictly
 from .trees import leaves
 
 __all__ = [
     "Grid", "as_array", "as_tensor", "assign", "dot_rows", "first_max", "gradients", "holds_nodes",
-    "home", "leaves", "linear", "mark", "need", "noise", "numbers", "peek", "peek_grad", "position",
-    "quietly", "require", "row", "take", "trainable",
+    "home", "leaves", "linear", "mark", "need", "noise", "numbers", "peek", "position",
+    "quietly", "require", "row", "squared_error", "strictly", "take", "weighted_sum", "learning",
 ]  # fmt: skip
 
 
@@ -38,7 +38,17 @@ def noise(draw: Callable[[tuple], np.ndarray], shape: tuple) -> Any:
 
 def linear(x: Any, weight: Any, bias: Any) -> Any:
     """x @ weight.T + bias, for a 2-D x, as one node."""
-    return dispatch.apply(array_ops.linear, (x, weight, bias))
+    return tensor.apply(array_ops.linear, (x, weight, bias))
+
+
+def squared_error(a: Any, b: Any, n: int) -> Any:
+    """((a - b)**2).sum() / n, for two arrays of one shape, as one node."""
+    return tensor.apply(reductions.squared_error, (a, b), n)
+
+
+def weighted_sum(x: Any, weights: Any, n: int) -> Any:
+    """(x * weights).sum() / n, for two arrays of one shape, as one node. Here 0 * inf is 0."""
+    return tensor.apply(reductions.weighted_sum, (x, weights), n)
 
 
 def take(table: Any, ids: Any) -> Any:
@@ -63,34 +73,42 @@ def home(node: Any) -> tuple[Any, tuple | None]:
     return (node._owner, node._at) if hasattr(node, "_owner") else (node, None)
 
 
-def trainable(leaf: Any) -> Any:
-    """A mask of a leaf's unfrozen cells, or None if `requires_grad` speaks for all of them."""
-    return getattr(leaf, "_trainable", None)
-
-
 def peek(node: Any) -> Any:
-    """A node's numbers without a copy. Do not change them."""
-    return node._now()
+    """A node's numbers without a copy, in a type that follows IEEE. Do not change them."""
+    if type(node) is tensor.Tensor:
+        return node._data if node._lent is None else node._now()
+    return np.float64(node._now()) if not node.shape else node._now()
 
 
-def peek_grad(leaf: Any) -> Any:
-    """A leaf's gradient without a copy, or None if no pass reached it. Do not change it."""
-    return leaf._grad
+def learning(leaves: dict, grads: dict | None = None) -> list[tuple]:
+    """(leaf, numbers, gradient, mask) for each unfrozen leaf that a backward pass has reached.
+
+    `leaves` maps each to a mask of the cells that matter, or None for all. Frozen cells are taken
+    out of it. Nothing is copied. Given `grads`, as nodes, the numbers are the leaf itself.
+    """
+    found = []
+    for leaf, mask in leaves.items():
+        grad = leaf._grad if grads is None else grads.get(leaf)
+        if grad is not None and leaf._tracked:
+            if (unfrozen := getattr(leaf, "_trainable", None)) is not None:
+                mask = unfrozen if mask is None else mask & unfrozen
+            found.append((leaf, peek(leaf) if grads is None else leaf, grad, mask))
+    return found
 
 
 def assign(changes: dict) -> None:
-    """Give leaves new numbers, without a copy: all of them, or none if any is not finite."""
-    if not all(map(nonfinite.all_finite, changes.values())):
-        raise FloatingPointError("The update was not made, because it is not finite.")
-    lent = {}
+    """Give leaves new numbers, all in one go and without a copy."""
+    held = {}
     for leaf, new in changes.items():
         if not isinstance(leaf, tensor.Tensor):
             changes[leaf] = float(new)
-        elif leaf._lent is not None:
-            leaf._now()  # takes the array back, unless somebody still holds it
-            if leaf._lent is not None:
-                lent[leaf] = new
-    writes = [map(setattr, changes, repeat("_data"), changes.values())]
-    if lent:
-        writes.append(map(np.ndarray.__setitem__, [t._lent for t in lent], repeat(...), lent.values()))
-    deque(chain(*writes), maxlen=0)  # runs no Python code, so Ctrl-C cannot split it
+        elif leaf._lent is not None:  # somebody may hold its .data, so write there too
+            held[leaf] = new
+    writes: Any = map(setattr, changes, DATA, changes.values())
+    if held:
+        arrays = [leaf._lent for leaf in held]
+        writes = chain(writes, map(setitem, arrays, repeat(...), held.values()))
+    any(writes)  # runs no Python code, so Ctrl-C cannot split it
+
+
+DATA = repeat("_data")

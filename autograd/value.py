@@ -1,9 +1,14 @@
 """Value: one number that remembers how it was computed."""
 
-from math import isfinite
+from math import isfinite, nan
 from typing import Any
 
-from . import convert, dispatch, modes, nonfinite
+import numpy as np
+
+import autograd as ag
+
+from . import dispatch, modes, nonfinite
+from .convert import number
 from .graph import Node, next_id
 from .modes import recording
 
@@ -22,7 +27,7 @@ class Value(Node):
     shape: tuple[int, ...] = ()
 
     def __init__(self, data: Any, label: str = "", *, requires_grad: bool = True) -> None:
-        Node.__init__(self, convert.number(data), label, requires_grad)
+        Node.__init__(self, number(data), label, requires_grad)
 
     def _pass_back(self, saved: tuple, grads: dict, patches: dict) -> None:
         upstream = grads[self]
@@ -62,7 +67,7 @@ class Value(Node):
     @data.setter
     def data(self, data: Any) -> None:
         modes.refuse_in_trace(".data")
-        self._data = convert.number(data)
+        self._data = number(data)
 
     @property
     def grad(self) -> float:
@@ -76,7 +81,7 @@ class Value(Node):
 
     @grad.setter
     def grad(self, grad: Any) -> None:
-        self._grad = 0.0 if grad is None else convert.number(grad)
+        self._grad = 0.0 if grad is None else number(grad)
 
     def __repr__(self) -> str:
         return f"Value(data={self._data!r}, grad={self._shown_grad()!r}{self._options()})"
@@ -87,46 +92,48 @@ class Value(Node):
 
 
 def unary(op: Any, a: Any) -> Any:
-    if isinstance(a, Value) and a._tracked and recording():
-        try:
-            x = a._data
-            return _result(op, (a,), (x, op.scalar(x)))
-        except (ArithmeticError, ValueError):
-            pass
+    if not isinstance(a, Value):
+        return ag.tensor.apply(op, (a,))
+    x = a._data
+    try:
+        out = op.scalar(x)
+    except (ArithmeticError, ValueError):  # Python raises where IEEE has an answer
+        out = nan
+    if a._tracked and isfinite(out) and recording():
+        return result(op, (a,), (x, out), out)
     return dispatch.apply(op, (a,))
 
 
 def binary(op: Any, a: Any, b: Any) -> Any:
+    if isinstance(a, Value) and isinstance(b, Value) and a._tracked and b._tracked:
+        x, y, sources = a._data, b._data, (a, b)
+    elif type(b) in NUMBERS and isinstance(a, Value) and a._tracked:
+        x, y, sources = a._data, number(b), (a, None)
+    elif type(a) in NUMBERS and isinstance(b, Value) and b._tracked:
+        x, y, sources = number(a), b._data, (None, b)
+    else:
+        return ag.tensor.apply(op, (a, b))
     try:
-        if isinstance(a, Value) and a._tracked and recording():
-            if isinstance(b, Value) and b._tracked:
-                x, y = a._data, b._data
-                return _result(op, (a, b), (x, y, op.scalar(x, y)))
-            if isinstance(b, NUMBERS):
-                x, y = a._data, float(b)
-                return _result(op, (a, None), (x, y, op.scalar(x, y)))
-        elif isinstance(a, NUMBERS) and isinstance(b, Value) and b._tracked and recording():
-            x, y = float(a), b._data
-            return _result(op, (None, b), (x, y, op.scalar(x, y)))
+        out = op.scalar(x, y)
     except (ArithmeticError, ValueError):
-        pass
+        out = nan
+    if isfinite(out) and recording():
+        return result(op, sources, (x, y, out), out)
     return dispatch.apply(op, (a, b))
 
 
-def _result(op: Any, sources: tuple, saved: tuple) -> Value:
-    node = new(Value)
-    node._data = out = saved[-1]
-    if not isfinite(out):
-        raise FloatingPointError
+def result(op: Any, sources: tuple, saved: tuple, out: float, kind: type = Value) -> Any:
+    node = new(kind)
+    node.op = op
+    node._data = out
     node._grad = 0.0
     node._id = next_id()
     node._operands = node._sources = sources
     node._saved = saved
     node._tracked = True
     node._role = node.label = ""
-    node.op = op
     return node
 
 
-NUMBERS = (float, int)
-new = object.__new__  # skips __init__, which is for leaves
+NUMBERS = {float, int, np.float64}
+new: Any = object.__new__  # skips __init__, which is for leaves

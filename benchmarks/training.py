@@ -188,18 +188,13 @@ def jax_scan(name):
 
 
 def by_hand(name):
-    """NumPy with the gradients worked out on paper, for one hidden layer and cross-entropy."""
+    """NumPy with the gradients worked out on paper, for one hidden layer and squared error."""
     (w1, b1, w2, b2), X, y = arrays(name)
-    rows = np.arange(len(X))
 
     def run():
         h = np.maximum(X @ w1.T + b1, 0)
-        z = h @ w2.T + b2
-        p = np.exp(z - z.max(axis=1, keepdims=True))
-        p /= p.sum(axis=1, keepdims=True)
-        value = -np.log(p[rows, y]).mean()
-        p[rows, y] -= 1
-        dz = p / len(X)
+        error = h @ w2.T + b2 - y
+        value, dz = (error**2).mean(), error * (2 / error.size)
         dh = dz @ w2 * (h > 0)
         for w, g in ((w1, dh.T @ X), (b1, dh.sum(0)), (w2, dz.T @ h), (b2, dz.sum(0))):
             g *= LR

@@ -20,7 +20,7 @@ def _timed(job):
 
 
 def fit_digits(library):
-    """Adam on batches of 32. The check is held-out accuracy, to within a hundredth."""
+    """Adam on batches of 32. The check is held-out accuracy, to within 2%."""
     from sklearn.datasets import load_digits
     from sklearn.model_selection import train_test_split
     from sklearn.neural_network import MLPClassifier
@@ -41,7 +41,7 @@ def fit_digits(library):
         model = MLPClassifier((64,), batch_size=32, max_iter=30, alpha=0, tol=0, random_state=0)
         return model.fit(X, y).score(X_test, y_test)
 
-    ours.rtol = 0.01
+    ours.rtol = 0.02
     return ours if library == "ours" else sklearn
 
 

@@ -12,12 +12,8 @@ class Workload(NamedTuple):
     sizes: tuple
     batch: int
     activation: str = "relu"
+    classify: bool = False  # cross-entropy in place of squared error
     adam: bool = False
-
-    @property
-    def classify(self):
-        """Cross-entropy if there are several outputs; squared error if there is one."""
-        return self.sizes[-1] > 1
 
 
 WORKLOADS = {
@@ -26,13 +22,13 @@ WORKLOADS = {
     "digits": Workload((64, 64, 10), 32),
     "mnist": Workload((784, 256, 10), 128),
     "tanh": Workload((2, 16, 16, 1), 100, "tanh"),
-    "sigmoid": Workload((30, 32, 2), 64, "sigmoid"),
-    "adam": Workload((64, 64, 10), 32, adam=True),
-    "odd": Workload((13, 37, 19, 3), 51),
-    "wide_tanh": Workload((256, 256, 256, 10), 128, "tanh", adam=True),
-    "convolution": Workload((10,), 32, adam=True),
-    "embedding": Workload((10,), 256, adam=True),
-    "transformer": Workload((27,), 32, adam=True),
+    "sigmoid": Workload((30, 32, 2), 64, "sigmoid", classify=True),
+    "adam": Workload((64, 64, 10), 32, classify=True, adam=True),
+    "odd": Workload((13, 37, 19, 3), 51, classify=True),
+    "wide_tanh": Workload((256, 256, 256, 10), 128, "tanh", classify=True, adam=True),
+    "convolution": Workload((10,), 32, classify=True, adam=True),
+    "embedding": Workload((10,), 256, classify=True, adam=True),
+    "transformer": Workload((27,), 32, classify=True, adam=True),
 }
 WIDTH, HEADS, LENGTH = 32, 4, 12
 
@@ -59,7 +55,8 @@ def arrays(name):
     weights = [random.normal(size=shape) / np.sqrt(np.prod(shape[1:]) + 3) for shape in shapes]
     if name == "transformer":
         return weights, *random.integers(27, size=(2, n, LENGTH))
-    y = random.integers(work.sizes[-1], size=n) if work.classify else random.normal(size=(n, 1))
+    k = work.sizes[-1]
+    y = random.integers(k, size=n) if work.classify else random.normal(size=(n, k))
     if name == "embedding":
         return weights, random.integers(2000, size=(n, 4)), y
     shape = (1, 8, 8) if name == "convolution" else work.sizes[:1]

@@ -35,13 +35,18 @@ class Layer(Module):
         self.bias = np.zeros(nout)  # type: ignore[assignment]
         self._scalars: Any = None
 
-    def forward(self, x: Any) -> Any:
-        return self._run(x, None)
+    def forward(self, x: Any, only: int | None = None) -> Any:
+        """The outputs of every neuron, or of `only` that one.
 
-    def _run(self, x: Any, only: int | None) -> Any:
-        """The outputs of every neuron, or of `only` that one."""
-        if (type(x) is not Tensor and type(x) is not np.ndarray) or x.ndim != 2:
-            x = sample_or_batch(x)
+        >>> Layer(2, 3).forward(np.ones((5, 2)), only=0).shape
+        (5, 1)
+        """
+        activation = activation_of(self.activation)
+        shape = x.shape if type(x) is Tensor or type(x) is np.ndarray else ()
+        if len(shape) == 2 and shape[1] == self.nin and only is None:
+            z = linear(x, self.weight, self.bias)
+            return activation(z) if activation else z
+        x = sample_or_batch(x)
         size = len(x) if type(x) is list else x.shape[-1]
         if size != self.nin:
             hint = "For many samples, give one row each: X[:, None]." if self.nin == 1 else ""
@@ -49,16 +54,14 @@ class Layer(Module):
                 f"This layer takes {self.nin} input{'s' * (self.nin > 1)} per sample, but was "
                 f"given {size}. {hint or f'Fix the data, or build the layer with nin={size}.'}"
             )
-        activation = activation_of(self.activation)
         if type(x) is list:
             return self._sample(x, only, activation)
-        weight, bias = self.weight, self.bias
-        if only is not None:
-            weight, bias = weight[only : only + 1], bias[only : only + 1]
-        if x.ndim == 2:
-            z = linear(x, weight, bias)
-        else:
-            z = linear(x.reshape(-1, size), weight, bias).reshape(*x.shape[:-1], len(bias))
+        if x.ndim > 2:
+            out = Layer.forward(self, x.reshape(-1, size), only)
+            return out.reshape(*x.shape[:-1], out.shape[1])
+        if only is None:
+            return Layer.forward(self, x)
+        z = linear(x, self.weight[only : only + 1], self.bias[only : only + 1])
         return activation(z) if activation else z
 
     def _sample(self, x: list, only: int | None, activation: Any) -> Any:
@@ -133,7 +136,7 @@ class Neuron(Module):
         self._layer, self._index = Layer(nin, 1, activation=activation, seed=seed), 0
 
     def forward(self, x: Any) -> Any:
-        return self._layer._run(x, self._index if self._layer.nout > 1 else None)
+        return Layer.forward(self._layer, x, self._index if self._layer.nout > 1 else None)
 
     @property
     def w(self) -> tuple[Value, ...]:
@@ -215,7 +218,9 @@ class Sequential(Module):
 
     def forward(self, x: Any) -> Any:
         for layer in self.layers:
-            if isinstance(layer, Module):
+            if type(layer) is Layer:
+                x = layer.forward(x)  # the same as layer(x), one call sooner
+            elif isinstance(layer, Module) or type(x) is Tensor:
                 x = layer(x)
             elif layer in ELEMENTWISE and isinstance(x, (list, Value)) and holds_nodes([x]):
                 x = [layer(v) for v in x] if isinstance(x, list) else layer(x)

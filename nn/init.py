@@ -18,14 +18,14 @@ ELEMENTWISE = (*RECTIFIERS, autograd.tanh, autograd.sigmoid)
 
 def activation_of(activation: Any) -> Any:
     """The function behind a name, a function or None."""
+    if type(activation) is str and activation in ACTIVATIONS:
+        return ACTIVATIONS[activation]
     if activation is None or callable(activation):
         return activation
-    if not isinstance(activation, str) or activation.lower() not in ACTIVATIONS:
-        raise ValueError(
-            f"Unknown activation {activation!r}. Use a function, None, or one of: "
-            f"{', '.join(ACTIVATIONS)}."
-        )
-    return ACTIVATIONS[activation.lower()]
+    raise ValueError(
+        f"Unknown activation {activation!r}. Use a function, None, or one of: "
+        f"{', '.join(ACTIVATIONS)}."
+    )
 
 
 def activation_name(activation: Any) -> str | None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from autograd import Tensor, Value, clip, log, log_softmax, relu, softplus, total, where
-from autograd.toolkit import as_tensor, leaves, require
+from autograd.toolkit import as_tensor, leaves, require, squared_error, weighted_sum
 
 
 def mse(prediction: Any, target: Any, *, reduction: str = "mean") -> Any:
@@ -19,6 +19,10 @@ def mse(prediction: Any, target: Any, *, reduction: str = "mean") -> Any:
     >>> mse([Value(1.0), Value(5.0)], [1, 3]).data
     2.0
     """
+    if type(prediction) is Tensor:  # the commonest loss gets a node of its own, for speed
+        if type(target) is not np.ndarray or target.shape != prediction.shape:
+            target = _paired(prediction, target).reshape(prediction.shape)
+        return squared_error(prediction, target, _divisor(prediction.size, reduction))
     return _reduce(lambda p, t: (p - t) ** 2, prediction, target, reduction)
 
 
@@ -102,22 +106,26 @@ def cross_entropy(prediction: Any, target: Any, *, reduction: str = "mean") -> A
         )
     if target.shape == scores.shape:
         _require_probability(target, "target", "Give one class number per row instead.")
-        picked = where(target, log_softmax(scores), 0) * target  # never 0 * -inf
     else:
         _check_shapes(scores.shape[:-1], target.shape, scores.shape)
-        labels = target.reshape(*scores.shape[:-1], 1)
-        right = labels == np.arange(classes, dtype=float)[(None,) * (scores.ndim - 1)]
-        message = f"{{}} is not a class: with {classes} scores, labels are 0 to {classes - 1}."
-        require(right @ np.ones((classes, 1)), labels, message)
-        picked = where(right, log_softmax(scores), 0)
-    loss = picked.sum() / -_divisor(scores.size // classes, reduction)
+        target = one_hot(target, classes).reshape(scores.shape)
+    loss = weighted_sum(log_softmax(scores), target, -_divisor(scores.size // classes, reduction))
     return loss.values() if isinstance(loss, Tensor) and _values(prediction) else loss
+
+
+def one_hot(labels: Any, classes: int) -> Any:
+    """A row for each label, with 1 in that label's column and 0 in the others."""
+    labels = labels.reshape(-1, 1)
+    rows = (labels == np.arange(float(classes))[None]) * 1.0
+    message = f"{{}} is not a class: with {classes} scores, labels are 0 to {classes - 1}."
+    require(rows @ np.ones((classes, 1)), labels, message)
+    return rows
 
 
 def _reduce(formula: Callable, prediction: Any, target: Any, reduction: str) -> Any:
     """Apply a formula to each pair: to whole Tensors at once, or to Values one by one."""
-    p, t = as_tensor(prediction), as_tensor(target)
-    _check_shapes(p.shape, t.shape, p.shape)
+    p = as_tensor(prediction)
+    t = _paired(p, target)
     n = _divisor(p.size, reduction)
     if values := _values(prediction):
         targets = _values(target) or (t.ravel().tolist() if type(t) is np.ndarray else _cells(t))
@@ -126,6 +134,12 @@ def _reduce(formula: Callable, prediction: Any, target: Any, reduction: str) -> 
         return loss / n if n > 1 else loss
     cells = as_tensor(formula(p, t if t.shape == p.shape else t.reshape(p.shape)))
     return cells.mean() if reduction == "mean" else cells.sum()
+
+
+def _paired(p: Any, target: Any) -> Any:
+    t = as_tensor(target)
+    _check_shapes(p.shape, t.shape, p.shape)
+    return t
 
 
 def _cells(t: Tensor) -> list:

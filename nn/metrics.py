@@ -102,13 +102,18 @@ def labels(prediction: Any, target: Any, threshold: Any = None) -> tuple[np.ndar
         message = f"{{}} is not a class: with {n} scores, labels are 0 to {n - 1}."
         require((truth >= 0) & (truth < n), truth, message)
         scores = scores.argmax(axis=-1)
-    elif threshold is not None or np.any(scores != np.floor(scores)):
+    elif threshold is not None or not _are_labels(scores, truth):
         no = -1 if np.any(truth == -1) else 0
         message = "One column of scores tells two classes apart, but a target is {}."
         require((truth == no) | (truth == 1), truth, message + " Give each class an output.")
         cut = _threshold(scores, no) if threshold is None else threshold
         scores = np.where(scores > cut, 1, no)
     return scores.ravel().astype(int), truth.ravel().astype(int)
+
+
+def _are_labels(scores: np.ndarray, truth: np.ndarray) -> bool:
+    """Whole numbers are labels, unless they go below the least label there could be."""
+    return bool(np.all(scores == np.floor(scores)) and scores.min() >= min(truth.min(), 0))
 
 
 def _threshold(scores: np.ndarray, no: int) -> float:

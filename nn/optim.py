@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from autograd import Node, Tensor, Value, maximum
-from autograd.toolkit import assign, home, mark, peek, peek_grad, quietly, trainable
+from autograd.toolkit import assign, home, learning, mark, peek, strictly
 
 from .module import Module, stored
 
@@ -33,8 +33,8 @@ class Optimizer:
 
     def __init__(self, params: Any, lr: float, *, weight_decay: float = 0) -> None:
         self._given = _by_owner(params)  # each leaf, with a mask if only some cells were given
-        self._state = {leaf: self._new_state(leaf) for leaf in self._given}
-        self._lr = Value(0.0, requires_grad=False)  # a node, so that jit sees it change
+        self._state: dict[Any, tuple] = {}
+        self._lr = Tensor(0.0, requires_grad=False)  # a node, so that jit sees it change
         self.lr = lr
         self.weight_decay = _checked("weight_decay", weight_decay)
 
@@ -45,7 +45,7 @@ class Optimizer:
         >>> Adam([Value(1.0)]).lr
         0.001
         """
-        return self._lr.data
+        return self._lr.item()
 
     @lr.setter
     def lr(self, lr: float) -> None:
@@ -54,13 +54,22 @@ class Optimizer:
     def update(self, w: Any, g: Any, lr: Any, *state: Any) -> tuple:
         """The new weights and then the new state, from the weights and their gradient.
 
-        >>> SGD([Value(0.0)], lr=0.5).update(10.0, 4.0, 0.5, 0.0)
+        >>> SGD([Value(0.0)], lr=0.5).update(10.0, 4.0, 0.5)
         (8.0,)
         """
         raise NotImplementedError
 
-    def _new_state(self, leaf: Any) -> tuple:
-        return ()
+    def keep(self, arrays: int, counters: int = 0) -> None:
+        """Give each parameter some state for `update`: arrays in its shape, then single numbers.
+
+        All start at 0. State that is already there is kept.
+
+        >>> Optimizer([Tensor([1, 2])], lr=0.1).keep(arrays=1)
+        """
+        for leaf in self._given:
+            shapes = [leaf.shape] * arrays + [()] * counters
+            zeros = (Tensor(np.zeros(shape), requires_grad=False) for shape in shapes)
+            self._state.setdefault(leaf, tuple(zeros))
 
     def zero_grad(self) -> None:
         """Reset the gradients, since `backward()` adds to what is there.
@@ -85,30 +94,36 @@ class Optimizer:
         >>> w.data
         8.0
         """
-        assign(quietly(self._plan, {leaf: peek_grad(leaf) for leaf in self._given}, peek, clip))
+        try:
+            changes = strictly(self._plan, learning(self._given), peek, clip)
+        except FloatingPointError as error:
+            raise FloatingPointError(
+                f"No weight was changed, because the update is not finite ({error}). "
+                "Lower the learning rate."
+            ) from None
+        assign(changes)
 
-    def _plan(self, grads: dict, read: Callable, clip: float | None) -> dict:
-        """The new numbers for each weight and piece of state. Nothing is changed yet."""
-        grads = {leaf: g for leaf, g in grads.items() if g is not None and leaf.requires_grad}
+    def _plan(self, learners: list, read: Callable, clip: float | None) -> dict:
+        """The new numbers for each weight and piece of state. Nothing is changed yet.
+
+        A learner is a leaf, its numbers, its gradient, and a mask if only some cells may move.
+        """
         lr, changes = read(self._lr), {}
-        if clip is not None and grads:
-            kept = [_only(self._mask(leaf), g, 0.0) for leaf, g in grads.items()]
-            length = sum(np.sum(g * g) for g in kept) ** 0.5
-            scale = clip / maximum(length + 1e-6, clip) + 0 * length  # nan if it overflowed
-            grads = {leaf: g * scale for leaf, g in grads.items()}
-        for leaf, g in grads.items():
-            w, mask, state = read(leaf), self._mask(leaf), self._state[leaf]
+        scale = None if clip is None else _shortening(learners, clip)
+        for leaf, w, g, mask in learners:
+            if scale is not None:
+                g = g * scale
             if self.weight_decay:
                 g = g + self.weight_decay * w
-            new, *new_state = self.update(w, _only(mask, g, 0.0), lr, *map(read, state))
-            changes[leaf] = _only(mask, new, w)
-            if new_state:
-                changes.update(zip(state, new_state, strict=True))
+            if mask is not None:
+                g = np.where(mask, g, 0.0)
+            if state := self._state.get(leaf):
+                new, *rest = self.update(w, g, lr, *map(read, state))
+                changes.update(zip(state, rest, strict=True))
+            else:
+                (new,) = self.update(w, g, lr)
+            changes[leaf] = new if mask is None else np.where(mask, new, w)
         return changes
-
-    def _mask(self, leaf: Any) -> Any:
-        given, unfrozen = self._given[leaf], trainable(leaf)
-        return given if unfrozen is None else unfrozen if given is None else given & unfrozen
 
     def __repr__(self) -> str:
         options = [f"{k}={v!r}" for k, v in vars(self).items() if not k.startswith("_")]
@@ -126,16 +141,18 @@ class SGD(Optimizer):
         self, params: Any, lr: float, *, momentum: float = 0, weight_decay: float = 0
     ) -> None:
         super().__init__(params, lr, weight_decay=weight_decay)
-        self.momentum = _checked("momentum", momentum, below=1)
+        self.momentum = momentum
 
-    def _new_state(self, leaf: Any) -> tuple:
-        return (_zeros_like(leaf),)
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "momentum" and (value := _checked(name, value, below=1)):
+            self.keep(arrays=1)  # the velocity
+        super().__setattr__(name, value)
 
     def update(self, w: Any, g: Any, lr: Any, *state: Any) -> tuple:
-        if not self.momentum:
-            return (g * -lr + w,)  # in this order NumPy reuses the temporary array
+        if not state:
+            return (w - lr * g,)
         velocity = self.momentum * state[0] + g
-        return velocity * -lr + w, velocity
+        return w - lr * velocity, velocity
 
 
 class Adam(Optimizer):
@@ -160,26 +177,27 @@ class Adam(Optimizer):
         super().__init__(params, lr, weight_decay=weight_decay)
         self.betas = tuple(_checked("betas", beta, below=1) for beta in betas)
         self.eps = _checked("eps", eps)
-
-    def _new_state(self, leaf: Any) -> tuple:
-        return _zeros_like(leaf), _zeros_like(leaf), Value(0, requires_grad=False)
+        self.keep(arrays=2, counters=1)
 
     def update(self, w: Any, g: Any, lr: Any, *state: Any) -> tuple:
-        (mean, square, t), (b1, b2) = state, self.betas
-        mean = b1 * mean + (1 - b1) * g
-        square = b2 * square + (1 - b2) * g * g
+        (total, squares, t), (b1, b2) = state, self.betas
+        total = b1 * total + g  # sums in which the older steps fade
+        squares = b2 * squares + g * g
         t = t + 1
-        # Both averages start at 0, so they run low at first. Dividing by 1 - b**t corrects that.
-        size = np.sqrt(square * (1 / (1 - b2**t))) + self.eps
-        return mean * (-lr / (1 - b1**t)) / size + w, mean, square, t
+        # Dividing each sum by the sum of its fading weights, 1 + b + b**2 + ..., gives an average.
+        # The step is lr * average / (sqrt(average square) + eps), with the scalars gathered.
+        n1, root_n2 = (1 - b1**t) / (1 - b1), ((1 - b2**t) / (1 - b2)) ** 0.5
+        step = total / (np.sqrt(squares) + self.eps * root_n2)
+        step *= root_n2 / -n1 * lr
+        step += w
+        return step, total, squares, t
 
 
-def _only(mask: Any, x: Any, otherwise: Any) -> Any:
-    return x if mask is None else np.where(mask, x, otherwise)
-
-
-def _zeros_like(leaf: Any) -> Node:
-    return type(leaf)(np.zeros(leaf.shape), requires_grad=False)
+def _shortening(learners: list, clip: float) -> Any:
+    """The factor that brings the whole gradient down to a length of `clip`."""
+    grads = [g if mask is None else g * mask for _, _, g, mask in learners]
+    length = np.sqrt(sum(np.sum(np.square(g)) for g in grads))
+    return clip / maximum(length + 1e-6, clip) + 0 * length  # an overflow must not pass for 0
 
 
 def _checked(name: str, x: float, below: float = math.inf) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 import autograd
 from autograd import Node, no_grad
-from autograd.toolkit import gradients
+from autograd.toolkit import gradients, learning
 
 from .optim import Optimizer
 
@@ -53,7 +53,7 @@ def train_step(
         leaves = [leaf for leaf in optimizer._given if leaf.requires_grad]
         grads = dict(zip(leaves, gradients(value, leaves, True, unused=False), strict=True))
         with no_grad():
-            return value, optimizer._plan(grads, lambda node: node, clip), grads
+            return value, optimizer._plan(learning(optimizer._given, grads), lambda node: node, clip), grads
 
     return autograd.toolkit.compiled_step(plan, step)
 

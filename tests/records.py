@@ -89,6 +89,7 @@ ELEMENTWISE = [
            lambda c, a, b: np.where(c > 0, a, b), (ANY, ANY, ANY)),
     Record(ops.identity, ops.identity, lambda x: x),
     Record(ops.detach, lambda x: x * (x.detach() > 0), lambda x: x * (x > 0)),
+    Record(ops.positive, lambda x: ops.positive(x) * x, lambda x: (x > 0) * x),
     same(ops.sign, lambda x: np.sign(x) * x),
     same(ops.floor, lambda x: np.floor(x) * x),
     step(ops.greater, np.greater), step(ops.greater_equal, np.greater_equal),
@@ -132,6 +133,10 @@ ARRAY = [
     arrays(reductions.log_sum, ag.logsumexp, (2, 3), reference=lambda x: np.log(np.exp(x).sum(1))),
     arrays(fused.dot_op, lambda a, b: ag.dot(a.values(), b.values()[:3], bias=b.values()[3]),
            (3,), (4,), reference=lambda a, b: a @ b[:3] + b[3]),
+    arrays(reductions.squared_error, lambda a, b: toolkit.squared_error(a, b, 6), (2, 3), (2, 3),
+           reference=lambda a, b: np.mean((a - b) ** 2)),
+    arrays(reductions.weighted_sum, lambda a, b: toolkit.weighted_sum(a, b, 6), (2, 3), (2, 3),
+           reference=lambda a, b: np.mean(a * b)),
     arrays(fused.sum_op, lambda x: ag.total(x.values()), (4,), reference=np.sum),
 ]
 # fmt: on
