@@ -15,6 +15,7 @@ from . import array_ops, convert, dispatch, nonfinite, numpy_api, tensor, value 
 from .array_ops import concatenate, stack
 from .calculus import grad, hessian, jacobian, value_and_grad
 from .checking import gradcheck
+from .compiler import jit
 from .custom import define_op
 from .fused import dot, total
 from .graph import Node
@@ -32,7 +33,7 @@ maximum, minimum, clip = Node.maximum, Node.minimum, Node.clip
 
 __all__ = [
     "Node", "Tensor", "TraceError", "Value", "atan", "clip", "concatenate", "cos", "define_op",
-    "dot", "exp", "gelu", "grad", "gradcheck", "hessian", "jacobian",
+    "dot", "exp", "gelu", "grad", "gradcheck", "hessian", "jacobian", "jit",
     "leaky_relu", "log", "log_softmax", "logsumexp", "maximum", "minimum", "no_grad",
     "relu", "sigmoid", "sin", "softmax", "softplus", "sqrt", "stack", "tan", "tanh", "total",
     "value_and_grad", "where",

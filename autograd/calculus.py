@@ -147,7 +147,8 @@ def _plain(x: Any) -> Any:
 def gradients(root: Any, variables: list, symbolic: bool, unused: bool = True) -> list:
     """d root / d variable for each variable: as nodes if `symbolic`, else as numbers.
 
-    A variable that the root does not depend on gets zeros, or None if `unused` is False.
+    A variable that the root does not depend on gets zeros. If `unused` is False, such a Tensor gets
+    None, which is how `backward()` leaves it for an optimiser.
     """
     grads: dict = {}
     trace = modes.trace()
@@ -157,7 +158,8 @@ def gradients(root: Any, variables: list, symbolic: bool, unused: bool = True) -
             with np.errstate(all="ignore"), modes.setting(modes.IN_RULE, True):
                 grads = _pass(nodes, seed, variables, _as_nodes if symbolic else None)
     slopes = [
-        _like(x, grads.get(x, 0.0), symbolic) if unused or x in grads else None for x in variables
+        _like(x, grads.get(x, 0.0), symbolic) if unused or x in grads or type(x) is Value else None
+        for x in variables
     ]
     if trace:  # a compiled run that breaks these is repeated eagerly, with masks and messages
         trace.finite += [x for x in (root, *slopes) if isinstance(x, Node)]

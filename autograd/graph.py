@@ -115,7 +115,7 @@ def backpropagate(nodes: list[Node], seed: Any, saved_of: Any = None) -> dict[No
     grads[nodes[0]] = seed
     patches: dict = {}  # gradients for just a part of a Tensor wait here until its turn
     for node in nodes:
-        if node._sources or patches:
+        if node._sources or patches:  # a leaf has nothing to hand on
             node._pass_back(saved_of(node) if saved_of else node._saved, grads, patches)
     return grads
 

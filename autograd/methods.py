@@ -241,6 +241,10 @@ class Methods:
     def __int__(self) -> int:
         return int(self.item())
 
+    def __index__(self) -> int:
+        modes.refuse_in_trace("a count, or an index into a list or a plain array, made")
+        raise TypeError("A node is not a whole number. For its data, use int(x).")
+
     def __round__(self, digits: int | None = None) -> Any:
         return round(self.item(), digits)
 

@@ -13,6 +13,7 @@ import numpy as np
 class Trace:
     """While a trace is on, every op is recorded, tracked or not, and no number may be read."""
 
+    first_id: int = 0  # older nodes come from outside the traced function
     finite: list = field(default_factory=list)  # nodes that must be finite on every run
     true: list = field(default_factory=list)  # nodes that must be non-zero on every run
     draws: list = field(default_factory=list)  # nodes of random numbers, in the order drawn
@@ -29,6 +30,7 @@ class TraceError(TypeError):
 RECORDING = ContextVar("recording", default=True)
 TRACE: ContextVar[Trace | None] = ContextVar("trace", default=None)
 IN_RULE = ContextVar("in_rule", default=False)  # rules are running on nodes: no warnings
+REPLAY: ContextVar[list | None] = ContextVar("replay", default=None)  # a failed run's draws
 recording, trace = RECORDING.get, TRACE.get
 
 

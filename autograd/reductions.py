@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 import autograd as ag
 
 from . import convert, ops
-from .array_ops import ArrayOp, as_tensor, broadcast, times
+from .array_ops import ArrayOp, as_tensor, broadcast, ones, times
 from .graph import Node
 
 
@@ -82,15 +82,34 @@ def _std_rule(g: Any, x: Any, axis: Any, keepdims: bool, ddof: int, out: Any) ->
     return _var_rule(0.5 * g / (out + ops.equal(out, 0)), x, axis, keepdims, ddof, out)
 
 
-# Subtracting the largest cell changes none of these three, and keeps exp from overflowing.
+def _short_rows(x: Any, axis: Any) -> bool:
+    """NumPy is slow along a short last axis, which is just where a softmax works."""
+    return axis == -1 and type(x) is np.ndarray and x.ndim > 1 and 0 < x.shape[-1] <= 64
+
+
+def _sum(x: Any, axis: Any) -> Any:
+    if _short_rows(x, axis):
+        return x.reshape(-1, x.shape[-1]).dot(ones(x.shape[-1])).reshape(*x.shape[:-1], 1)
+    return x.sum(axis=axis, keepdims=True)
+
+
+def _shifted(x: Any, axis: Any) -> Any:
+    """x less its largest cell. That changes no softmax, and keeps exp from overflowing."""
+    if _short_rows(x, axis):
+        return x - np.maximum.reduce(x.T.copy()).T[..., None]
+    return x - x.max(axis=axis, keepdims=True)
+
+
 def _softmax(x: Any, axis: Any) -> Any:
-    weights = np.exp(x - x.max(axis=axis, keepdims=True))
-    return weights / weights.sum(axis=axis, keepdims=True)
+    weights = np.exp(_shifted(x, axis))
+    weights /= _sum(weights, axis)
+    return weights
 
 
 def _log_softmax(x: Any, axis: Any) -> Any:
-    shifted = x - x.max(axis=axis, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=axis, keepdims=True))
+    shifted = _shifted(x, axis)
+    shifted -= np.log(_sum(np.exp(shifted), axis))
+    return shifted
 
 
 def _logsumexp(x: Any, axis: Any, keepdims: bool) -> Any:
@@ -128,11 +147,9 @@ var = ArrayOp("var", "{}.var(axis={}, keepdims={}, ddof={})", _var, _var_rule, c
 std = ArrayOp("std", "{}.std(axis={}, keepdims={}, ddof={})", lambda *a: np.sqrt(_var(*a)),
               _std_rule, compound=True)
 soft = ArrayOp("softmax", "softmax({}, axis={})", _softmax,
-               lambda g, x, axis, out: out * (g - (g * out).sum(axis=axis, keepdims=True)),
-               compound=True)
+               lambda g, x, axis, out: out * (g - _sum(g * out, axis)), compound=True)
 log_soft = ArrayOp("log_softmax", "log_softmax({}, axis={})", _log_softmax,
-                   lambda g, x, axis, out: g - ops.exp(out) * g.sum(axis=axis, keepdims=True),
-                   compound=True)
+                   lambda g, x, axis, out: g - ops.exp(out) * _sum(g, axis), compound=True)
 log_sum = ArrayOp("logsumexp", "logsumexp({}, axis={}, keepdims={})", _logsumexp,
                   lambda g, x, axis, keepdims, out: _kept(g, x, axis) * soft(x, axis),
                   compound=True)

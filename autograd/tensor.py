@@ -93,7 +93,7 @@ class Tensor(Node):
         if self._lent is not None:
             if sys.getrefcount(self._lent) == 2:  # nobody kept the copy, so it is ours again
                 self._data, self._lent = self._lent, None
-            elif not np.array_equal(self._lent.view(np.int64), self._data.view(np.int64)):
+            elif self._lent.tobytes() != self._data.tobytes():
                 self._data = self._lent.copy()
         return self._data
 
@@ -317,6 +317,10 @@ class Tensor(Node):
 
 
 ONE, FLOAT = np.float64(1.0), np.dtype(float)
+
+# Freeing one large block, never touched, teaches glibc's allocator to keep such blocks for reuse.
+# Otherwise it hands every large temporary back to the system, and a step takes ten times as long.
+np.empty(4_000_000)
 
 
 def apply(op: Any, operands: tuple, *params: Any) -> Any:

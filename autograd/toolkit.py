@@ -1,8 +1,9 @@
 """What a library built on the engine needs beyond the everyday names. `nn` uses nothing else."""
 
+import importlib
 from collections.abc import Callable
 from itertools import chain, repeat
-from operator import attrgetter, setitem
+from operator import setitem
 from typing import Any
 
 import numpy as np
@@ -19,21 +20,25 @@ from .trees import leaves
 
 __all__ = [
     "Grid", "as_array", "as_tensor", "assign", "dot_rows", "first_max", "gradients", "holds_nodes",
-    "home", "leaves", "linear", "mark", "need", "noise", "numbers", "peek", "position",
+    "home", "leaves", "linear", "mark", "need", "uniform", "compiled_step", "numbers", "peek", "position",
     "quietly", "require", "row", "squared_error", "strictly", "take", "weighted_sum", "learning",
 ]  # fmt: skip
 
 
-def noise(draw: Callable[[tuple], np.ndarray], shape: tuple) -> Any:
-    """`draw(shape)`: random numbers that `jit` draws afresh on every call."""
-    drawn = draw(shape)
-    trace = modes.trace()
-    if not trace:
-        return drawn
-    node = tensor.wrap(drawn)
-    node.op, node._saved = array_ops.ArrayOp("noise", "noise({})", draw), (shape, drawn)
-    trace.draws.append(node)
-    return node
+def uniform(random: Any, shape: tuple) -> Any:
+    """`random.random(shape)`, in a way that lets `jit` draw afresh on every call."""
+    if trace := modes.trace():
+        node = tensor.wrap(np.random.default_rng(0).random(shape))  # a stand-in, for tracing only
+        node.op, node._saved = array_ops.ArrayOp("uniform", "", random.random), (shape, node._data)
+        trace.draws.append(node)
+        return node
+    drawn = modes.REPLAY.get()
+    return drawn.pop(0) if drawn else random.random(shape)
+
+
+def compiled_step(describe: Callable, eager: Callable) -> Callable:
+    """A native training step. `describe(X, y)` gives (loss, new weights, gradients) as nodes."""
+    return importlib.import_module("autograd.compiler.trace").compiled_step(describe, eager)
 
 
 def linear(x: Any, weight: Any, bias: Any) -> Any:
@@ -77,7 +82,7 @@ def peek(node: Any) -> Any:
     """A node's numbers without a copy, in a type that follows IEEE. Do not change them."""
     if type(node) is tensor.Tensor:
         return node._data if node._lent is None else node._now()
-    return np.float64(node._now()) if not node.shape else node._now()
+    return node._now() if node.shape else np.float64(node._now())
 
 
 def learning(leaves: dict, grads: dict | None = None) -> list[tuple]:

@@ -138,7 +138,7 @@ def compiled(library):
         for i, array in enumerate(results):
             buffer.set_res(i, memoryview(array))
 
-        def evaluate(keep=buffer):
+        def evaluate(_alive=(buffer, X, y)):  # it holds only their addresses
             trigger()
             return results[0][0], results[1]
 

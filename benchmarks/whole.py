@@ -1,5 +1,6 @@
 """Whole jobs: a real fit, start-up, growth with size, and pictures."""
 
+import os
 import re
 import statistics
 import subprocess
@@ -47,6 +48,7 @@ def fit_digits(library):
 
 def _process(code, runs):
     command = [sys.executable, "-c", code]
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     subprocess.check_output(command)  # fills the caches on disk
     results = [_timed(lambda: subprocess.check_output(command)) for _ in range(runs)]
     return statistics.median(t for t, _ in results), [float(out) for _, out in results]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from autograd import Tensor, sigmoid, softplus
-from autograd.toolkit import as_tensor, noise, require, take
+from autograd.toolkit import as_tensor, require, take, uniform
 
 from .dense import like_sample
 from .init import count, random_source
@@ -63,7 +63,7 @@ class Dropout(Module):
 
     def _drop(self, x: Any) -> Any:
         x = as_tensor(x)
-        kept = noise(random_source(self._random).random, x.shape) >= self.p
+        kept = uniform(random_source(self._random), x.shape) >= self.p
         return x * (kept / (1 - self.p))
 
     def __repr__(self) -> str:
@@ -161,7 +161,7 @@ class RBM(Module):
 
     def _flip(self, chance: Tensor) -> Any:
         """A coin for each cell. A comparison passes no gradient, so the result is a constant."""
-        return chance > noise(random_source(self._random).random, chance.shape)
+        return chance > uniform(random_source(self._random), chance.shape)
 
     def __repr__(self) -> str:
         return f"RBM{self.weight.shape[::-1]}"

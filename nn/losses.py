@@ -116,9 +116,11 @@ def cross_entropy(prediction: Any, target: Any, *, reduction: str = "mean") -> A
 def one_hot(labels: Any, classes: int) -> Any:
     """A row for each label, with 1 in that label's column and 0 in the others."""
     labels = labels.reshape(-1, 1)
-    rows = (labels == np.arange(float(classes))[None]) * 1.0
+    rows = labels == np.arange(float(classes))[None]
+    if type(rows) is np.ndarray and np.count_nonzero(rows) == len(rows):
+        return rows.astype(float)
     message = f"{{}} is not a class: with {classes} scores, labels are 0 to {classes - 1}."
-    require(rows @ np.ones((classes, 1)), labels, message)
+    require(rows.sum(axis=1, keepdims=True), labels, message)  # jit repeats this on every call
     return rows
 
 

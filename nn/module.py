@@ -161,9 +161,17 @@ def in_mode(model: Any, training: bool) -> Iterator[None]:
             module.training = was
 
 
+def plain(data: Any, what: str) -> np.ndarray:
+    """Data as an array: of float64, or of int64 if it came as integers, which can then index."""
+    data = numbers(data) if isinstance(data, Node) else data
+    array = as_array(data, what, copy=False)
+    whole = np.asarray(data).dtype.kind in "iu" and np.abs(array).max(initial=0) < 2**53
+    return array.astype(np.int64) if whole else array
+
+
 def as_rows(model: Module, X: Any) -> Any:
     """X as an array. For a model with one input, a flat list means one number per row."""
-    X = as_array(numbers(X) if isinstance(X, Node) else X, "X", copy=False)
+    X = plain(X, "X")
     if X.ndim != 1:
         return X
     sized = (m for _, m in model.named_modules() if hasattr(m, "nin") or hasattr(m, "weight"))

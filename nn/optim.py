@@ -181,13 +181,16 @@ class Adam(Optimizer):
 
     def update(self, w: Any, g: Any, lr: Any, *state: Any) -> tuple:
         (total, squares, t), (b1, b2) = state, self.betas
-        total = b1 * total + g  # sums in which the older steps fade
-        squares = b2 * squares + g * g
+        total, squares = b1 * total, b2 * squares  # sums in which the older steps fade
+        total += g
+        squares += g * g
         t = t + 1
         # Dividing each sum by the sum of its fading weights, 1 + b + b**2 + ..., gives an average.
         # The step is lr * average / (sqrt(average square) + eps), with the scalars gathered.
         n1, root_n2 = (1 - b1**t) / (1 - b1), ((1 - b2**t) / (1 - b2)) ** 0.5
-        step = total / (np.sqrt(squares) + self.eps * root_n2)
+        size = np.sqrt(squares)
+        size += self.eps * root_n2
+        step = total / size
         step *= root_n2 / -n1 * lr
         step += w
         return step, total, squares, t

@@ -3,11 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-import autograd
-from autograd import Node, no_grad
-from autograd.toolkit import gradients, learning
+from autograd import Node, TraceError, no_grad
+from autograd.toolkit import compiled_step, gradients, learning
 
 from .optim import Optimizer
 
@@ -27,14 +24,11 @@ def train_step(
     if clip is not None and not clip > 0:
         raise ValueError(f"clip is the longest gradient to allow, so above 0, not {clip}.")
     options = {} if clip is None else {"clip": clip}
-    # Freeing one large block teaches the C allocator to keep such blocks for reuse. Otherwise it
-    # returns a large model's temporaries to the system, and faults them in again, on every step.
-    np.empty(4_000_000)
 
     def step(X: Any, y: Any) -> float:
         value = loss(model(X), y)
-        if not isinstance(value, Node):
-            raise _not_a_node(value)
+        if not isinstance(value, Node) or not value.requires_grad:
+            raise _no_gradient(value)
         optimizer.zero_grad()
         value.backward()
         optimizer.step(**options)
@@ -43,22 +37,26 @@ def train_step(
     if not jit:
         return step
     if not isinstance(optimizer, Optimizer) or type(optimizer).step is not Optimizer.step:
-        raise autograd.TraceError("jit compiles an nn.Optimizer's update(); do not override step().")
+        raise TraceError("jit compiles an nn.Optimizer's update(); do not override step().")
 
     def plan(X: Any, y: Any) -> tuple:
         """The same step, described and not done: the loss, the new weights, and the gradients."""
         value = loss(model(X), y)
-        if not isinstance(value, Node):
-            raise _not_a_node(value)
+        if not isinstance(value, Node) or not value.requires_grad:
+            raise _no_gradient(value)
         leaves = [leaf for leaf in optimizer._given if leaf.requires_grad]
         grads = dict(zip(leaves, gradients(value, leaves, True, unused=False), strict=True))
         with no_grad():
-            return value, optimizer._plan(learning(optimizer._given, grads), lambda node: node, clip), grads
+            learners = learning(optimizer._given, grads)
+            grads |= {leaf: g * mask for leaf, _, g, mask in learners if mask is not None}
+            return value, optimizer._plan(learners, lambda node: node, clip), grads
 
-    return autograd.toolkit.compiled_step(plan, step)
+    return compiled_step(plan, step)
 
 
-def _not_a_node(value: Any) -> TypeError:
+def _no_gradient(value: Any) -> Exception:
+    if isinstance(value, Node):
+        return RuntimeError("Nothing is tracked in the loss: unfreeze a weight, or leave no_grad().")
     return TypeError(
         f"The loss is a plain {type(value).__name__}, which has no gradient. Use a loss such as "
         "nn.mse or nn.cross_entropy; a metric such as accuracy belongs in metrics=[...]."

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from autograd import Node, no_grad
-from autograd.toolkit import as_array, numbers, position
+from autograd import no_grad
+from autograd.toolkit import numbers, position
 
 from . import losses
 from .init import count
-from .module import Module, as_rows, in_mode, stored
+from .module import Module, as_rows, in_mode, plain, stored
 from .optim import SGD, Adam
 from .step import train_step
 
@@ -169,7 +169,8 @@ class Trainer:
             return
         X, y = self.data
         for i in range(len(out)):
-            out[i] = self.step(X, y) if batches is None else self.step(X[batches[i]], y[batches[i]])
+            batch = (X, y) if batches is None else (X.take(batches[i], 0), y.take(batches[i], 0))
+            out[i] = self.step(*batch)
 
 
 class Judge:
@@ -213,8 +214,8 @@ class Judge:
     def _measure(self, data: tuple, measures: Iterable[Callable]) -> list[float]:
         with in_mode(self.model, training=False), no_grad():
             out = self.model(data[0])
-            plain = np.array(numbers(out))
-            return [float(f(out if f is self.loss else plain, data[1])) for f in measures]
+            array = np.array(numbers(out))
+            return [float(f(out if f is self.loss else array, data[1])) for f in measures]
 
     def restore_best(self) -> None:
         for leaf, data in self.best:
@@ -245,10 +246,10 @@ def _named(metrics: Any, loss: Callable) -> dict[str, Callable]:
 
 
 def _table(model: Module, X: Any, y: Any, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
-    """X and y as finite float64 arrays with the same number of rows."""
+    """X and y as finite arrays with the same number of rows."""
     arrays = []
     for name, data in ((f"{prefix}X", X), (f"{prefix}y", y)):
-        array = as_array(numbers(data) if isinstance(data, Node) else data, name, copy=False)
+        array = plain(data, name)
         if not array.ndim or not array.size:
             raise ValueError(f"{name} is empty or has no rows (shape {array.shape}): give it data.")
         if not np.isfinite(array).all():

@@ -1,0 +1,23 @@
+"""jit: run the same code natively.
+
+trace.py runs a function once and keeps the graph, backward pass included. simplify.py tidies that
+graph, lower.py turns it into instructions on one flat buffer, and machine.py runs those. watch.py
+notices when a trace is out of date. There is no calculus here: the rules made the graph.
+"""
+
+from collections.abc import Callable
+
+
+def jit(fn: Callable) -> Callable:
+    """Compile a function of numbers and arrays. It gives the eager result, or refuses.
+
+    The function is traced once for each shape of its arguments, and again if something that it
+    captured has changed. It needs the `jit` extra.
+
+    >>> fast = jit(value_and_grad(lambda x: where(x > 0, x**2, -x)))
+    >>> fast(3.0), fast(-1.0)
+    ((9.0, 6.0), (1.0, -1.0))
+    """
+    from . import trace  # not at the top: `import autograd` stays quick
+
+    return trace.jit(fn)

@@ -1,0 +1,247 @@
+"""From terms to instructions on one flat buffer.
+
+Every term has a *place*: an array that holds the buffer position of each of its cells. An op that
+only moves cells (an index, a transpose, a stack) costs nothing at all: it is applied to the place.
+Only when an instruction needs its operand in one run are the cells gathered.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import array_ops, indexing, ops, reductions
+from . import simplify
+from .simplify import Term
+
+MAP, GATHER, DOTS, MATMUL, BLAS, TAKE, PUT, COPY, CHECK, FEED, END, HOST = range(12)
+WIDTH = 14  # integers in an instruction
+SPARE = 3 * 256  # the start of the buffer is the machine's scratch space
+LIMIT = 2**28  # cells: 2 GiB
+ARITY = {op: op.prints.count("{}") for op in ops.TABLE}
+
+# HOST hands an instruction back to NumPy. That pays for these ops on many cells, where NumPy has
+# vector code, and for large products: they use threads, which should all belong to one BLAS.
+VECTORISED = {ops.exp, ops.log, ops.tanh, ops.sigmoid, ops.softplus, ops.tan, ops.atan}
+VECTORISED |= {ops.power, ops.exponential}
+MANY_CELLS, SMALL_PRODUCT, LARGE_PRODUCT = 400, 200, 2**18
+
+
+class Lowering:
+    def __init__(self) -> None:
+        self.size = SPARE
+        self.code: list[list[int]] = []
+        self.tables: list[np.ndarray] = [np.zeros(0, np.int32)]
+        self.table_size = 0
+        self.constants: list[tuple[int, Any]] = []
+        self.host: dict[int, tuple[Callable, Any, list]] = {}  # instruction: kernel, out, inputs
+        self._gathered: dict[bytes, int] = {}
+        self.one, self.zero = self.store(1.0), self.store(0.0)
+
+    def new(self, shape: tuple) -> Any:
+        n = math.prod(shape)
+        start = self.size + (-self.size % 8 if n > 8 else 0)  # long runs start on a cache line
+        self.size = start + n
+        if self.size > LIMIT:
+            raise MemoryError("This program needs over 2 GiB. Use smaller batches, or no jit.")
+        return np.arange(start, start + n).reshape(shape)
+
+    def store(self, data: Any) -> Any:
+        place = self.new(np.shape(data))
+        self.constants.append((first(place), np.ravel(data)))
+        return place
+
+    def place(self, term: Term) -> Any:
+        if term.place is None:
+            term.place = self.new(term.shape) if term.data is None else self.store(term.data)
+        return term.place
+
+    def emit(self, kind: int, places: list, *numbers: int) -> None:
+        row = [kind, *map(first, places), *[0] * (4 - len(places)), *numbers]
+        self.code.append(row + [0] * (WIDTH - len(row)))
+
+    def table(self, positions: Any) -> int:
+        self.tables.append(np.ravel(positions).astype(np.int32))
+        self.table_size += self.tables[-1].size
+        return self.table_size - self.tables[-1].size
+
+    def in_one_run(self, place: Any) -> Any:
+        if is_run(place):
+            return place
+        key = place.tobytes()
+        if key not in self._gathered:
+            self._gathered[key] = first(out := self.new(place.shape))
+            self.emit(GATHER, [out], 0, place.size, self.table(place))
+        return self._gathered[key] + np.arange(place.size).reshape(place.shape)
+
+    def hand_back(self, kernel: Callable, shape: tuple, places: list) -> Any:
+        """Have Python call `kernel(*arrays, out)`."""
+        places = [p if is_run(p.T) and p.ndim == 2 else self.in_one_run(p) for p in places]
+        self.host[len(self.code)] = (kernel, out := self.new(shape), places)
+        self.emit(HOST, [])
+        return out
+
+    def lower(self, terms: list[Term]) -> None:
+        """Scalars of one op and one level are done together, as if they were an array."""
+        groups = defaultdict(list)
+        for i, term in enumerate(terms):
+            together = term.scalar and not term.op.moves
+            groups[term.level, term.op if together else i].append(term)
+        for group in sorted(groups.values(), key=lambda group: group[0].level):
+            op = group[0].op
+            if not group[0].scalar or op.moves:
+                group[0].place = np.asarray(self._array(group[0]))
+                continue
+            positions = [[int(self.place(x)) for x in term.inputs] for term in group]
+            if op is simplify.DOTS:
+                out = self.dots([len(p) // 2 for p in positions], np.concatenate(positions))
+            else:
+                out = self.map(op, list(np.array(positions).T))
+            for i, term in enumerate(group):
+                term.place = out[i, ...]
+
+    def _array(self, term: Term) -> Any:
+        op, places = term.op, [self.place(x) for x in term.inputs]
+        if op.moves:
+            return op.array(*places, *term.params)
+        if all(p.size for p in places) and math.prod(term.shape):
+            if op.scalar is not None:
+                return self.map(op, places)
+            if op is array_ops.matmul:
+                return self.matmul(places[0], places[1]).reshape(term.shape)
+            if op in (reductions.total, reductions.largest, reductions.smallest):
+                return self.reduce(op, places[0], term.params[0]).reshape(term.shape)
+            if op is indexing.scatter:
+                return self.scatter(places, *term.params)
+            if op in (indexing.take, indexing.put):
+                return self.rows(op, places[0], places[1], term.shape)
+        return self.hand_back(_into(op.array, *term.params), term.shape, places)
+
+    def map(self, op: Any, places: list) -> Any:
+        shape = np.broadcast_shapes(*[p.shape for p in places])
+        if op not in ARITY or (op in VECTORISED and math.prod(shape) >= MANY_CELLS):
+            return self.hand_back(_into(op.array), shape, places)
+        # Follow the order in which the largest operand lies in memory, and cut it into rows where
+        # that leaves the fewest operands to gather.
+        places = [np.broadcast_to(p, shape) for p in places]
+        axes = _memory_order(max(places, key=lambda p: p.size * all(p.strides)))
+        places = [p.transpose(axes) for p in places]
+        cuts = [math.prod(places[0].shape[:i]) for i in range(max(len(shape), 1))]
+        rows = min(cuts, key=lambda n: (sum(_steps(p, n) is None for p in places), n))
+        if places[0].size < 8 * rows:
+            rows = 1  # such short rows cost more than a gather
+        out = self.new(places[0].shape)
+        places = [self.in_one_run(p) if _steps(p, rows) is None else p for p in places]
+        steps = [_steps(p, rows) or (0, 0) for p in places] + [(0, 1)] * (3 - len(places))
+        numbers = [step[0] for step in steps] + [step[1] for step in steps]
+        self.emit(MAP, [out, *places], ops.TABLE.index(op), rows, out.size // rows, *numbers)
+        return out.transpose(np.argsort(axes))
+
+    def dots(self, lengths: Any, pairs: Any) -> Any:
+        out, ends = self.new((len(lengths),)), np.cumsum([0, *lengths])
+        self.emit(DOTS, [out], 0, out.size, self.table(ends), self.table(pairs))
+        return out
+
+    def matmul(self, a: Any, b: Any) -> Any:
+        a, b = a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b
+        if b.ndim == 2:
+            a = a.reshape(-1, a.shape[-1])
+        (m, k), n = a.shape[-2:], b.shape[-1]
+        if m == 1 and n > 1:  # the same product, turned over
+            return self.matmul(b.swapaxes(-1, -2), a.swapaxes(-1, -2))
+        batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        if m * k * n > LARGE_PRODUCT:
+            return self.hand_back(np.matmul, (*batch, m, n), [a, b])
+        (a, flip_a, step_a), (b, flip_b, step_b) = self._matrices(a, batch), self._matrices(b, batch)
+        kind, out = BLAS if n > 1 and m * k * n > SMALL_PRODUCT else MATMUL, self.new((*batch, m, n))
+        self.emit(kind, [out, a, b], math.prod(batch), m, k, n, flip_a, flip_b, step_a, step_b)
+        return out
+
+    def _matrices(self, place: Any, batch: tuple) -> tuple[Any, bool, int]:
+        """Matrices in one run, whether they lie transposed, and the step from one to the next."""
+        step = math.prod(place.shape[-2:]) if place.ndim > 2 else 0
+        if step:
+            place = np.broadcast_to(place, (*batch, *place.shape[-2:]))
+        flipped = not is_run(place) and is_run(place.swapaxes(-1, -2))
+        return place if flipped else self.in_one_run(place), flipped, step
+
+    def reduce(self, op: Any, place: Any, axis: Any) -> Any:
+        axes = reductions.axes_of(place, axis)
+        k = math.prod(place.shape[i] for i in axes)
+        rows = np.moveaxis(place, axes, range(-len(axes), 0)).reshape(-1, k)
+        if op is reductions.total:
+            return rows if k == 1 else self.matmul(rows, self.store(np.ones(k)))
+        left = self.in_one_run(rows.T)
+        while len(left) > 1:  # fold in half; with an odd length the halves overlap, which is fine
+            half = (len(left) + 1) // 2
+            better = ops.maximum if op is reductions.largest else ops.minimum
+            left = self.map(better, [left[:half], left[-half:]])
+        return left
+
+    def scatter(self, pieces: list, indices: list, shape: tuple) -> Any:
+        cells = np.arange(math.prod(shape)).reshape(shape)
+        targets = np.concatenate([np.ravel(cells[at]) for at in indices])
+        sources = np.concatenate([piece.ravel() for piece in pieces])
+        counts = np.bincount(targets, minlength=cells.size)
+        if counts.max() == 1:  # nothing to add up
+            place = np.full(cells.size, self.zero)
+            place[targets] = sources
+            return place.reshape(shape)
+        sources = sources[np.argsort(targets, kind="stable")]
+        return self.dots(counts, np.c_[sources, np.full(len(sources), self.one)]).reshape(shape)
+
+    def rows(self, op: Any, data: Any, ids: Any, shape: tuple) -> Any:
+        data, ids, out = self.in_one_run(data), self.in_one_run(ids), self.new(shape)
+        kind, whole = (TAKE, data) if op is indexing.take else (PUT, out)
+        self.emit(kind, [out, data, ids], 0, ids.size, whole.size // len(whole), len(whole))
+        return out
+
+    def check(self, terms: list[Term], nonzero: bool) -> None:
+        """Fail the run unless these are finite, and perhaps non-zero."""
+        small = [self.place(t).ravel() for t in terms if math.prod(t.shape) <= 8]
+        large = [self.place(t) for t in terms if math.prod(t.shape) > 8]
+        for place in [*large, *([np.concatenate(small)] if small else [])]:
+            if place.size:
+                run = self.in_one_run(np.unique(place))
+                self.emit(CHECK, [0, run], 0, run.size, nonzero)
+
+
+def first(place: Any) -> int:
+    return place if type(place) is int else int(place.flat[0]) if place.size else 0
+
+
+def is_run(place: Any) -> bool:
+    """Whether the cells lie one after another, in order."""
+    return place.size < 2 or bool((np.diff(place.ravel()) == 1).all())
+
+
+def _memory_order(place: Any) -> list[int]:
+    """The axes, from the one with the longest step to the one with the shortest."""
+    steps = [
+        abs(first(place.swapaxes(0, i)[1:]) - first(place)) if n > 1 else math.inf
+        for i, n in enumerate(place.shape)
+    ]
+    axes = list(range(place.ndim))
+    return sorted(axes, key=lambda i: -steps[i]) if all(steps) else axes
+
+
+def _steps(place: Any, rows: int) -> tuple[int, int] | None:
+    """(step between rows, 1) for evenly spaced runs, (0, 0) for a single number, else None."""
+    grid = place.reshape(rows, -1)
+    if grid.size > 1 and grid[0, 0] == grid[-1, -1] and (grid == grid[0, 0]).all():
+        return 0, 0
+    step = int(grid[min(1, rows - 1), 0] - grid[0, 0])
+    expected = grid[0, 0] + step * np.arange(rows)[:, None] + np.arange(grid.shape[1])
+    return (step, 1) if (grid == expected).all() else None
+
+
+def _into(kernel: Callable, *params: Any) -> Callable:
+    if isinstance(kernel, np.ufunc):
+        return kernel
+
+    def into(*arrays: Any) -> None:
+        arrays[-1][...] = kernel(*arrays[:-1], *params)
+
+    return into

@@ -1,0 +1,134 @@
+"""From the traced graph to a shorter list of terms that computes the same numbers.
+
+Compound ops are opened up, and steps that do nothing (`x * 1`, `x + 0`) are dropped. In scalar
+code, each run of `+` and `*` becomes one sum of products, added in the order that it was written.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import fused, modes, ops
+from ..array_ops import as_tensor
+from ..cells import Cell
+from ..graph import Node, by_id
+from ..value import Value
+
+DOTS = fused.dot_op  # here its inputs are x1, y1, x2, y2, ...
+
+
+@dataclass(eq=False, slots=True)
+class Term:
+    op: Any  # None for a constant, or for numbers that come from outside
+    inputs: list["Term"]
+    shape: tuple = ()
+    params: tuple = ()
+    scalar: bool = False  # from a Value, not a Tensor
+    data: Any = None  # a constant's numbers
+    uses: int = 0
+    level: int = 0  # terms on one level do not depend on each other
+    place: Any = None  # each cell's position in the buffer, once it has one
+
+
+class Graph:
+    def __init__(self, inputs: list[Node], first_id: int) -> None:
+        self.first_id = first_id  # older nodes were captured by the function, not made by it
+        self.terms: list[Term] = []
+        self.captured: dict[Node, Term] = {}
+        self.of: dict[Node, Term] = {node: Term(None, [], node.shape) for node in inputs}
+        self._constants: dict[Any, Term] = {}
+        self.one, self.zero = self.constant(1.0), self.constant(0.0)
+
+    def constant(self, data: Any) -> Term:
+        key = float(data).hex() if isinstance(data, float) else id(data)
+        if key not in self._constants:
+            self._constants[key] = Term(None, [], np.shape(data), data=data)
+        return self._constants[key]
+
+    def add(self, roots: list) -> list[Term]:
+        """Take in nodes, with all that they depend on."""
+        new = list({root: None for root in roots if isinstance(root, Node) and root not in self.of})
+        seen = set(new)
+        for node in new:
+            for operand in node._operands:
+                if operand is not None and operand not in seen and operand not in self.of:
+                    seen.add(operand)
+                    new.append(operand)
+        for node in sorted(new, key=by_id):
+            self.of[node] = self._term(node)
+        return [self.of[root] if isinstance(root, Node) else self.constant(root) for root in roots]
+
+    def _term(self, node: Any) -> Term:
+        op, saved, n = node.op, node._saved, len(node._operands)
+        if type(node) is Cell:
+            return self._new(op, [self.of[node._owner]], node, (node._at,))
+        if node._id < self.first_id:
+            if op is not None:
+                raise modes.TraceError(
+                    f"The function uses a result of {op.name} that was computed outside it, which "
+                    "would not follow its inputs. Compute it inside, or use its .detach()."
+                )
+            return self.captured.setdefault(node, Term(None, [], node.shape))
+        if op is None:
+            return self.constant(node._now())
+        pairs = list(zip(node._operands, saved, strict=False))
+        if getattr(op, "compound", False):
+            args = [data if operand is None else as_tensor(operand) for operand, data in pairs]
+            return self.add([op.array(*args, *saved[n:-1])])[0]
+        inputs = [self.constant(x) if operand is None else self.of[operand] for operand, x in pairs]
+        if op in (ops.identity, ops.detach):
+            return inputs[0]
+        if op is ops.power and inputs[1] is self.constant(2.0):
+            op, inputs = ops.mul, [inputs[0], inputs[0]]
+        idle = {ops.add: self.zero, ops.mul: self.one, ops.power: self.one}.get(op)
+        if idle and inputs[1] is idle:
+            return inputs[0]
+        if idle and inputs[0] is idle and op is not ops.power:
+            return inputs[1]
+        return self._new(op, inputs, node, saved[n:-1])
+
+    def _new(self, op: Any, inputs: list[Term], node: Node, params: tuple) -> Term:
+        if op is fused.dot_op:
+            n = len(inputs) // 2
+            pairs = [x for pair in zip(inputs[:n], inputs[n:], strict=False) for x in pair]
+            inputs = pairs + ([inputs[-1], self.one] if len(inputs) % 2 else [])
+        elif op is fused.sum_op:
+            op, inputs = DOTS, [x for term in inputs for x in (term, self.one)]
+        self.terms.append(Term(op, inputs, node.shape, params, isinstance(node, Value)))
+        return self.terms[-1]
+
+    def finish(self, results: list[Term]) -> list[Term]:
+        """The terms that the results need, with scalar sums fused, each on its level."""
+        for term in self._needed(results):
+            if term.scalar and term.op is ops.add:
+                first, second = sorted(term.inputs, key=_length, reverse=True)
+                inputs = first.inputs if _length(first) else self._factors(first)
+                inputs += self._factors(second)  # in place: a long sum takes linear time
+                if _length(first):
+                    first.inputs = []
+                term.op, term.inputs = DOTS, inputs
+        terms = self._needed(results)
+        for term in terms:
+            term.level = 1 + max([x.level for x in term.inputs], default=0)
+        return terms
+
+    def _factors(self, term: Term) -> list[Term]:
+        private = term.scalar and term.op is ops.mul and term.uses == 1
+        return list(term.inputs) if private else [term, self.one]
+
+    def _needed(self, results: list[Term]) -> list[Term]:
+        for term in self.terms:
+            term.uses = 0
+        for term in results:
+            term.uses += 1
+        for term in reversed(self.terms):
+            if term.uses:
+                for x in term.inputs:
+                    x.uses += 1
+        return [term for term in self.terms if term.uses]
+
+
+def _length(term: Term) -> int:
+    """The length of a sum that nothing else uses, and that can therefore be carried on."""
+    return len(term.inputs) if term.op is DOTS and term.uses == 1 else 0

@@ -1,0 +1,201 @@
+"""Trace a function once per input shape, and keep the programs for as long as they are right.
+
+Whenever a program cannot vouch for its result (a nan, a label out of range), the function runs
+eagerly instead. So errors and diagnoses are the eager ones.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import numpy as np
+
+from .. import convert, graph, indexing, modes, tensor
+from ..array_ops import as_tensor
+from ..calculus import NESTED
+from ..graph import Node
+from ..trees import leaves, rebuild, tree_map
+from ..value import Value
+from .program import Program
+from .watch import Watch
+
+MAX_PROGRAMS = 8  # for each function; the oldest goes first
+
+
+class Compiled:
+    """A function with its programs. `describe` returns (outputs, new weights, gradients)."""
+
+    def __init__(self, describe: Callable) -> None:
+        self.describe = describe
+        self.programs: list[tuple[Any, Watch, Program, Any]] = []
+
+    def find(self, key: Any, args: Any) -> tuple:
+        for entry in self.programs:
+            if entry[0] == key and entry[1].holds():
+                return entry
+        from . import machine  # noqa: F401 (without numba, fail before tracing)
+
+        entry = (key, *self._trace(args))
+        self.programs = [entry, *self.programs[: MAX_PROGRAMS - 1]]
+        return entry
+
+    def _trace(self, args: Any) -> tuple:
+        settings = [x for x in leaves(args) if not _is_data(x)]
+        for _ in range(2):  # the first run may set things up, such as a layer's neurons
+            watch = Watch(self.describe, *settings)
+            luck, trace = watch.luck(), modes.Trace(graph.next_id())
+            traced = tree_map(_as_node, args)
+            inputs = [x for x in leaves(traced) if isinstance(x, Node)]
+            with modes.setting(modes.TRACE, trace), modes.setting(modes.RECORDING, True):
+                outputs, changes, grads = self.describe(*traced[0], **traced[1])
+            if watch.luck() != luck:
+                raise modes.TraceError(
+                    "jit cannot compile a function that draws random numbers: it would keep the "
+                    "first draw for ever. Draw them outside and pass them in, or use nn.Dropout."
+                )
+            if watch.holds():
+                break
+        else:
+            raise modes.TraceError(
+                "jit cannot compile a function that changes something outside itself, such as a "
+                "counter, a list or a field: the change would happen once and never again. Take "
+                "such things as arguments, and return the new values."
+            )
+        outputs = tree_map(_opened, outputs)
+        results = [x for x in leaves(outputs) if isinstance(x, Node)]
+        with modes.setting(modes.TRACE, trace), modes.setting(modes.IN_RULE, True):
+            program = Program(trace, inputs, results, changes, grads)
+        watch.also(program.captured)
+        views = iter(program.outputs)
+        readers = [_reader(x, next(views) if isinstance(x, Node) else x) for x in leaves(outputs)]
+        return watch, program, (tree_map(lambda _: None, outputs), readers)
+
+
+def jit(fn: Callable) -> Callable:
+    compiled = Compiled(lambda *args, **kwargs: (fn(*args, **kwargs), {}, {}))
+
+    @wraps(fn, updated=())
+    def run(*args: Any, **kwargs: Any) -> Any:
+        data: list = []
+        key = _signature(args, data), _signature(kwargs, data) if kwargs else None
+        if modes.trace() or NESTED.get() or any(x is None for x in data):
+            return fn(*args, **kwargs)  # part of a larger graph, which must see every op
+        _, _, program, (form, readers) = compiled.find(key, (args, kwargs))
+        with program.lock:
+            for view, x in zip(program.inputs, data, strict=True):
+                view[...] = x
+            if program.run():
+                return rebuild(form, [read() for read in readers])
+            draws = [view.copy() for view in program.draws]
+        args, kwargs = tree_map(_as_node, (args, kwargs))
+        with modes.no_grad(), modes.setting(modes.REPLAY, draws):
+            outputs = tree_map(_opened, fn(*args, **kwargs))
+        return tree_map(lambda x: _reader(x, _numbers(x))(), outputs)
+
+    return run
+
+
+def compiled_step(describe: Callable, eager: Callable) -> Callable:
+    compiled = Compiled(describe)
+
+    def step(X: Any, y: Any) -> float:
+        if type(X) is not np.ndarray or type(y) is not np.ndarray or X.dtype.kind + y.dtype.kind not in REAL:
+            X, y = as_tensor(X), as_tensor(y)
+            if isinstance(X, Node) or isinstance(y, Node):
+                if any(isinstance(x, Node) and x._tracked for x in (X, y)):
+                    return eager(X, y)  # these want gradients of their own
+                X, y = np.asarray(X), np.asarray(y)
+        program = compiled.find((X.shape, y.shape), ((X, y), NO_OPTIONS))[2]
+        with program.lock:
+            inputs = program.inputs
+            inputs[0][...], inputs[1][...] = X, y
+            if program.run():
+                return program.outputs[0].item()
+            return redo(program, X, y)
+
+    def redo(program: Program, X: Any, y: Any) -> float:
+        with modes.setting(modes.REPLAY, [view.copy() for view in program.draws]):
+            return eager(X, y)
+
+    def loop(data: tuple, batches: Any, losses: np.ndarray) -> None:
+        """A step for each cell of `losses`: on those rows of (X, y), or on all rows."""
+        floats = tuple(np.ascontiguousarray(array, float) for array in data)
+        if batches is not None:
+            batches = np.ascontiguousarray(batches, np.int64)
+            if len(batches) != len(losses) or batches.min() < 0 or batches.max() >= min(map(len, data)):
+                raise ValueError("Each loss needs one batch of row numbers within the data.")
+        done = 0
+        while done < len(losses):
+            rest = None if batches is None else batches[done:]
+            X, y = data if rest is None else (array[rest[0]] for array in data)
+            program = compiled.find((X.shape, y.shape), ((X, y), NO_OPTIONS))[2]
+            with program.lock:
+                done += program.loop(floats, rest, losses[done:])
+                if done < len(losses):
+                    batch = data if batches is None else (array[batches[done]] for array in data)
+                    losses[done] = redo(program, *batch)
+                    done += 1
+
+    step.loop = loop  # type: ignore[attr-defined]
+    return step
+
+
+REAL = {a + b for a in "iuf" for b in "iuf"}
+NO_OPTIONS: dict = {}
+
+
+def _is_data(x: Any) -> bool:
+    """Numbers and arrays may change from call to call. Anything else is a setting."""
+    numeric = isinstance(x, convert.REAL) or hasattr(type(x), "__array__")
+    return numeric and not isinstance(x, (bool, np.bool_, str))
+
+
+def _signature(x: Any, data: list) -> Any:
+    """What a program depends on in its arguments. Their numbers go to `data`; a node gives None."""
+    if type(x) is np.ndarray and x.dtype.kind in "iuf":
+        data.append(x)
+        return x.shape
+    if isinstance(x, (tuple, list)):
+        return type(x), *[_signature(item, data) for item in x]
+    if isinstance(x, dict):
+        return dict, *[(key, _signature(item, data)) for key, item in x.items()]
+    if isinstance(x, Node) or (type(x) is np.ndarray and convert.holds_nodes(x)):
+        data.append(None)
+        return Node
+    if _is_data(x):
+        data.append(x if type(x) is float else convert.as_array(x, "an argument", copy=False))
+        return () if type(x) is float else (data[-1].shape, indexing.is_mask(x))
+    return (type(x), x) if isinstance(x, (str, bool, np.bool_)) else (type(x), id(x))
+
+
+def _as_node(x: Any) -> Any:
+    if not _is_data(x):
+        return x
+    array = convert.as_array(x, "an argument")
+    node = tensor.wrap(array) if array.ndim else Value(array, requires_grad=False)
+    node._role = "mask" if indexing.is_mask(x) else ""
+    return node
+
+
+def _opened(x: Any) -> Any:
+    if isinstance(x, np.ndarray) and convert.holds_nodes(x):
+        return as_tensor(x)
+    if not isinstance(x, (Node, str, type(None))) and not _is_data(x) and type(x) is not bool:
+        raise modes.TraceError(
+            f"A compiled function can return numbers, arrays, and lists, tuples or dicts of them, "
+            f"but not a {type(x).__name__}."
+        )
+    return x
+
+
+def _numbers(x: Any) -> Any:
+    return np.asarray(x._now()) if isinstance(x, Node) else x
+
+
+def _reader(x: Any, view: Any) -> Callable:
+    """A function that gives this output as plain numbers of the caller's own."""
+    if not isinstance(x, Node):
+        return np.array(x).copy if isinstance(x, np.ndarray) else lambda: x
+    if indexing.is_mask(x):
+        return lambda: view != 0 if view.ndim else bool(view)
+    return view.copy if view.ndim else view.item

@@ -1,0 +1,311 @@
+"""jit gives the eager result or refuses; never a stale one."""
+
+import math
+import os
+import random
+import shutil
+import subprocess
+import sys
+import threading
+import types
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from programs import make_inputs, scalar_program, tensor_program
+from records import ELEMENTWISE, RECORDS, name
+
+import autograd as ag
+from autograd import Tensor, TraceError, Value, grad, jit, value_and_grad
+from autograd.compiler import lower
+from autograd.compiler.trace import MAX_PROGRAMS, Compiled
+from autograd.toolkit import as_tensor, leaves
+
+
+@pytest.fixture(autouse=True)
+def traces(monkeypatch):
+    """Every trace that is made, and every run that fell back to eager code."""
+    from autograd.compiler.program import Program
+
+    seen = types.SimpleNamespace(made=[], failed=0)
+    trace, run = Compiled._trace, Program.run
+
+    def counted_trace(self, args):
+        seen.made.append(trace(self, args))
+        return seen.made[-1]
+
+    def counted_run(self, *args):
+        seen.failed += not (ok := run(self, *args))
+        return ok
+
+    monkeypatch.setattr(Compiled, "_trace", counted_trace)
+    monkeypatch.setattr(Program, "run", counted_run)
+    return seen
+
+
+def agree(f, calls, traces):
+    fast = jit(f)
+    for args in calls:
+        for ours, eager in zip(leaves(fast(*args)), leaves(f(*args)), strict=True):
+            assert np.shape(ours) == np.shape(eager)
+            assert_allclose(ours, eager, rtol=1e-10, atol=1e-10)
+    assert (len(traces.made), traces.failed) == (1, 0)
+
+
+def with_second_order(f, n):
+    every = tuple(range(n))
+    first = value_and_grad(lambda *args: np.sum(np.sin(f(*args))), every)
+    second = grad(lambda *args: sum(np.sum(g * g) for g in first(*args)[1]), every)
+    return lambda *args: (first(*args), second(*args))
+
+
+@pytest.mark.parametrize("record", RECORDS, ids=name)
+def test_every_op(record, traces):
+    calls = [record.inputs(seed) for seed in range(3)]
+    agree(with_second_order(record.call, len(calls[0])), calls, traces)
+
+
+@pytest.mark.parametrize("shape", [(), (30, 41)])
+@pytest.mark.parametrize("record", ELEMENTWISE, ids=name)
+def test_every_op_on_values_and_on_large_arrays(record, shape, traces):
+    n = len(record.domains)
+    calls = [record.inputs(seed, [shape] * n) for seed in range(3)]
+    agree(with_second_order(record.call, n), calls, traces)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_tensor_programs(seed, traces):
+    _, run = tensor_program(seed)
+    f = value_and_grad(lambda *args: run(ag, *map(as_tensor, args)), (0, 1, 2))
+    agree(f, [make_inputs(seed, variant) for variant in range(3)], traces)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_scalar_programs(seed, traces):
+    _, run = scalar_program(seed, steps=25)
+    agree(value_and_grad(run, (0, 1, 2)), np.random.normal(size=(4, 3)).tolist(), traces)
+
+
+@pytest.mark.parametrize("sizes", [(1, 1, 1), (3, 1, 5), (9, 7, 1), (1, 7, 9), (8, 9, 7), (70, 65, 66)])
+@pytest.mark.parametrize("batch", [(), (2,)])
+def test_products_of_every_size_and_layout(sizes, batch, traces):
+    m, k, n = sizes
+
+    def f(a, b):
+        flipped = [np.swapaxes(np.swapaxes(x, -1, -2) * 2, -1, -2) for x in (a, b)]
+        products = [x @ y for x in (a, flipped[0], a[..., ::-1]) for y in (b, flipped[1])]
+        return sum(np.sin(p / k + i).sum() for i, p in enumerate(products))
+
+    calls = [[np.random.normal(size=(*batch, *s)) for s in ((m, k), (k, n))] for _ in range(2)]
+    agree(value_and_grad(f, (0, 1)), calls, traces)
+
+
+def test_sums_of_products_fuse_and_keep_their_order(traces):
+    def f(ws, xs):
+        return sum(w * x for w, x in zip(ws, xs, strict=True))
+
+    fast = jit(f)
+    assert fast([1.0] * 50, [1.0, 1e17, -1e17] + [0.5] * 47) == 23.5
+    kinds = traces.made[0][1]._code[:, 0].tolist()
+    assert kinds.count(lower.DOTS) == 1
+    assert lower.MAP not in kinds
+    assert jit(lambda a, b, c: a + (b + c))(1.0, 1e17, -1e17) == 1
+
+
+def test_mixtures_and_containers(traces):
+    def f(p, scale=1.0):
+        a, b = (p["t"] * p["v"]).values()
+        return ag.softmax([a * b, p["v"]])[0] * scale + ag.stack([a, b]).sum()
+
+    calls = [[{"t": np.random.normal(size=2), "v": v}] for v in (1.0, 2, np.float32(3))]
+    fast = jit(value_and_grad(f))
+    for (p,) in calls:
+        assert_allclose(fast(p, scale=2.0)[1]["t"], grad(f)(p, scale=2.0)["t"])
+
+
+def test_results_belong_to_the_caller():
+    constant = np.ones(2)
+    fast = jit(lambda x: (x * 2, x > 1, x.sum(), constant, "text", None))
+    first = fast(np.array([1, 2]))
+    first[3][:] = 0
+    second = fast(pd.Series([5, 6]))
+    assert [np.asarray(x).tolist() for x in first[:3]] == [[2, 4], [False, True], 3]
+    assert (second[3].tolist(), *second[4:]) == ([1, 1], "text", None)
+
+
+@pytest.mark.parametrize(
+    ("f", "hint"),
+    [
+        (lambda x: x if x > 0 else -x, "where"),
+        (lambda x: max(x, 0), "maximum"),
+        (lambda x: x * x.data, r"\.data"),
+        (lambda x: x * x.item(), r"\.item"),
+        (lambda x: math.sin(x), "math"),
+        (lambda x: sum(x for _ in range(x)), "count"),
+        (lambda x: x.backward(), "value_and_grad"),
+        (lambda x: x * np.random.normal(), "random"),
+        (lambda x: x * random.random(), "random"),
+        (lambda x, dice=np.random.default_rng(): x * dice.random(), "random"),  # noqa: B008
+        (lambda x, log=[]: x * len(log.append(1) or log), "changes something"),  # noqa: B006
+        (lambda x, h=Value(1.0) * 2: x * h, "outside"),  # noqa: B008
+        (lambda x, w=Value(1.0): x * w.data, r"\.data"),  # noqa: B008
+        (lambda x: (x * np.ones(2))[x * np.ones(2) > 0], "where"),
+        (lambda x: np.argmax(x * np.ones(2)), "argmax"),
+        (lambda x: types.SimpleNamespace(x=x), "can return"),
+    ],
+)
+def test_what_cannot_be_compiled_says_what_to_write(f, hint):
+    with pytest.raises(TraceError, match=hint):
+        jit(f)(1.0)
+
+
+SCALE = 2.0
+
+
+def scaled(x):
+    return x * SCALE
+
+
+class Settings:
+    __slots__ = ("slot",)
+    shared = 2.0
+
+
+def test_whatever_was_captured_may_change(monkeypatch):
+    w, t, array, number = Value(2.0), Tensor([2.0]), np.array([2.0]), 2.0
+    box, settings, frame = {"k": [2.0]}, Settings(), pd.DataFrame({"a": [2.0]})
+    settings.slot = 2.0
+
+    def f(x):
+        plain = (array + 0)[0] * number * box["k"][0] * settings.slot * settings.shared
+        return scaled(x) * w * t.values()[0] * t.sum() * plain * frame["a"].sum()
+
+    def rebind():
+        nonlocal number, array
+        number, array = 3.0, array * 2
+
+    fast = jit(grad(f))
+    changes = [
+        lambda: setattr(w, "data", 3),
+        lambda: setattr(t, "data", 3),
+        lambda: t.data.fill(5),
+        lambda: array.fill(3),
+        rebind,
+        lambda: array.fill(7),
+        lambda: box["k"].insert(0, 3.0),
+        lambda: box.update(k=[5.0]),
+        lambda: setattr(settings, "slot", 3.0),
+        lambda: monkeypatch.setattr(Settings, "shared", 3.0),
+        lambda: monkeypatch.setitem(globals(), "SCALE", 3.0),
+        lambda: frame.iloc.__setitem__((0, 0), 3.0),
+    ]
+    for change in changes:
+        before = fast(1.0)
+        change()
+        assert before != fast(1.0) == grad(f)(1.0)
+
+
+def test_a_changed_weight_needs_no_new_trace(traces):
+    t = Tensor([1.0, 2.0])
+    fast = jit(lambda x: (t * x).sum())
+    for k in range(3):
+        t.data += 1
+        assert fast(1.0) == 5 + 2 * k
+    assert len(traces.made) == 1
+
+
+def test_settings_among_the_arguments():
+    fast = jit(lambda x, how, box: x * box.k if how == "times" else x + box.k)
+    box = types.SimpleNamespace(k=3)
+    assert (fast(2.0, "times", box), fast(2.0, "plus", box)) == (6, 5)
+    box.k = 4
+    assert fast(2.0, "times", box) == 8
+
+
+def test_indices_are_inputs_and_are_checked_on_each_call(traces):
+    f = grad(lambda t, rows, columns: (t[rows, columns] * t[rows].sum()).sum())
+    table = np.arange(6.0).reshape(3, 2)
+    agree(f, [(table, *map(np.array, at)) for at in [([0, 1], [1, 1]), ([-1, 2], [0, -2])]], traces)
+    fast = jit(f)
+    fast(table, np.array([0, 1]), np.array([1, 1]))
+    with pytest.raises(IndexError):
+        fast(table, np.array([0, 1]), np.array([1, 2]))
+
+
+def test_masks_combine(traces):
+    f = grad(lambda x, keep: ag.where(((x > 0) & ~(x > 1)) | keep, x * x, 0).sum())
+    agree(f, [(np.random.normal(size=9), np.random.random(9) < 0.3) for _ in range(3)], traces)
+
+
+def test_user_defined_ops(traces):
+    erf = ag.define_op("erf\nimport os", math.erf, lambda x: ag.exp(-x * x) * 2 / math.pi**0.5)
+    f = value_and_grad(lambda x, t: erf(x) * erf(x * 2) + erf(t).sum(), (0, 1))
+    agree(f, [(x, np.random.normal(size=3)) for x in (0.1, 0.7)], traces)
+    with pytest.raises(TraceError, match="where"):
+        jit(grad(ag.define_op("f", abs, lambda x: 1 if x > 0 else -1)))(1.0)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_nan_gets_the_eager_answer():
+    fast = jit(lambda x: ag.tanh(grad(ag.sqrt)(x)))
+    assert fast(4.0) == pytest.approx(math.tanh(0.25))
+    with pytest.raises(FloatingPointError, match=r"sqrt\(0\)"):
+        fast(0.0)
+    masked = jit(grad(lambda x: ag.where(x > 0, x**0.5, 2 * x).sum()))
+    assert masked(np.array([-4.0, 4.0])).tolist() == [2, 0.25]
+    assert masked(np.array([4.0, 4.0])).tolist() == [0.25, 0.25]
+    with pytest.warns(RuntimeWarning, match="log"):
+        assert jit(ag.log)(0.0) == -math.inf
+
+
+def test_inside_a_larger_graph_it_stays_differentiable():
+    square, x = jit(lambda x: x * x), Value(3.0)
+    square(x).backward()
+    assert x.grad == grad(square)(3.0) == jit(grad(square))(3.0) == 6
+
+
+def test_the_cache_is_bounded(traces):
+    fast = jit(np.sum)
+    for n in [*range(MAX_PROGRAMS + 1), MAX_PROGRAMS, 1, 0]:
+        assert fast(np.ones(n)) == n
+    assert len(traces.made) == MAX_PROGRAMS + 2
+
+
+def test_threads_share_a_function():
+    fast, wrong = jit(lambda x: (x * 2).sum()), []
+
+    def work(k):
+        wrong.extend(k for _ in range(300) if fast(np.full(2000, k)) != 4000 * k)
+
+    threads = [threading.Thread(target=work, args=(k,)) for k in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert not wrong
+
+
+PROGRAM = "import autograd as ag; print(ag.jit(ag.grad(lambda x: x * x))(3.0))"
+
+
+def test_without_numba_it_gives_the_install_command():
+    code = f"import sys; sys.modules['numba'] = None; {PROGRAM}"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert 'pip install ".[jit]"' in done.stderr
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_two_processes_at_once_even_with_nowhere_to_cache(tmp_path, writable):
+    source = Path(ag.__file__).parent
+    shutil.copytree(source, tmp_path / "autograd", ignore=shutil.ignore_patterns("__pycache__"))
+    if not writable:  # a file in the folder's place stops even root
+        (tmp_path / "autograd" / "compiler" / "__pycache__").touch()
+        (tmp_path / "home").touch()
+    home = str(tmp_path / "home")
+    env = {**os.environ, "HOME": home, "XDG_CACHE_HOME": home, "NUMBA_CACHE_DIR": ""}
+    command = [sys.executable, "-c", PROGRAM]
+    children = [subprocess.Popen(command, env=env, stdout=subprocess.PIPE) for _ in range(2)]
+    assert [child.communicate()[0].strip() for child in children] == [b"6.0"] * 2
+    assert any(tmp_path.rglob("*.nbi")) == writable

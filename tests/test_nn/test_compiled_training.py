@@ -1,0 +1,206 @@
+"""Compiled training follows eager training, whatever changes between steps."""
+
+import copy
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import autograd as ag
+import nn
+from autograd import Value
+
+X = np.random.default_rng(0).normal(size=(22, 4))
+TARGETS = np.random.default_rng(1).random((22, 3))
+LABELS = TARGETS.argmax(axis=1)
+
+
+def weights(model):
+    return np.concatenate([np.ravel(t.data) for _, t in model.named_tensors()])
+
+
+def close(a, b):
+    assert_allclose(a, b, rtol=1e-10, atol=1e-10)
+
+
+class Scalars(nn.Module):
+    """Plain Values as weights, and a network run one sample at a time."""
+
+    def __init__(self):
+        self.scale, self.unused, self.net = Value(0.5), Value(1.0), nn.MLP(4, [3, 3], seed=0)
+
+    def forward(self, X):
+        return [[self.scale * out for out in self.net(x)] for x in X]
+
+
+def mlp(**options):
+    return lambda: nn.MLP(4, [5, 3], seed=0, **options)
+
+
+def convolution():
+    front = [lambda x: x.reshape(-1, 1, 2, 2), nn.Conv2d(1, 2, 2, padding=2, activation="tanh")]
+    return nn.Sequential(*front, nn.MaxPool2d(2), nn.Flatten(), nn.Linear(8, 3))
+
+
+def embedding():
+    middle = [nn.LayerNorm(4), nn.Dropout(0.3, seed=1), nn.Flatten(), nn.Dropout(0.1)]
+    return nn.Sequential(nn.Embedding(3, 4), *middle, nn.Linear(4, 3))
+
+
+CASES = {
+    **{loss.__name__: (mlp(), loss, X, TARGETS) for loss in (nn.mse, nn.mae, nn.huber)},
+    "hinge": (mlp(activation="gelu"), nn.hinge, X, np.sign(TARGETS - 0.5)),
+    "logits": (mlp(activation="softplus"), nn.binary_cross_entropy_with_logits, X, TARGETS),
+    "binary": (mlp(output_activation="sigmoid"), nn.binary_cross_entropy, X, TARGETS > 0.5),
+    "labels": (mlp(activation="leaky_relu"), nn.cross_entropy, X, LABELS),
+    "soft labels": (mlp(), nn.cross_entropy, X, TARGETS),
+    "column": (lambda: nn.Neuron(4, activation="tanh"), nn.mse, X, TARGETS[:, 0]),
+    "convolution": (convolution, nn.cross_entropy, X, LABELS),
+    "embedding": (embedding, nn.cross_entropy, LABELS[:, None], LABELS[::-1]),
+    "rbm": (lambda: nn.RBM(4, 3, steps=2, seed=0), None, X > 0, X > 0),
+    "scalars": (Scalars, nn.huber, X, TARGETS),
+}
+OPTIMISERS = [
+    lambda model: nn.SGD(model, 0.05),
+    lambda model: nn.SGD(model, 0.05, momentum=0.5, weight_decay=0.1),
+    lambda model: nn.Adam(model, 0.01),
+]
+
+
+@pytest.mark.parametrize(
+    ("optimiser", "options"),
+    [
+        (OPTIMISERS[0], {}),
+        (OPTIMISERS[1], {"batch_size": 11, "clip": 0.2}),
+        (OPTIMISERS[2], {"batch_size": 8}),
+        (OPTIMISERS[2], {"batch_size": 8, "schedule": lambda epoch: 0.1 / (1 + epoch)}),
+    ],
+)
+@pytest.mark.parametrize("case", CASES)
+def test_fit_agrees(case, optimiser, options):
+    make, loss, X, y = CASES[case]
+    results = []
+    for jit in (False, True):
+        np.random.seed(1)
+        model = make()
+        history = nn.fit(
+            model, X, y, loss=loss or model.contrastive_divergence, optimizer=optimiser(model),
+            epochs=7, progress=False, jit=jit, **options,
+        )  # fmt: skip
+        grads = [np.ravel(t.grad) for _, t in model.named_tensors()]
+        results.append(np.concatenate([history.loss, weights(model), *grads]))
+    close(*results)
+
+
+def freeze(model, optimizer):
+    model.parameters()[1].requires_grad = False
+
+
+CHANGES = {
+    "rate": lambda model, optimizer: setattr(optimizer, "lr", 0.3),
+    "momentum": lambda model, optimizer: setattr(optimizer, "momentum", 0.8),
+    "decay": lambda model, optimizer: setattr(optimizer, "weight_decay", 0.5),
+    "one weight": lambda model, optimizer: setattr(model.parameters()[0], "data", 2),
+    "all weights": lambda model, optimizer: setattr(model[0], "weight", 0.25),
+    "one frozen": freeze,
+    "all frozen": lambda model, optimizer: setattr(model[0].weight, "requires_grad", False),
+    "eval": lambda model, optimizer: model.eval(),
+    "dropout rate": lambda model, optimizer: setattr(model[1], "p", 0.1),
+    "activation": lambda model, optimizer: setattr(model[0], "activation", "tanh"),
+    "a layer": lambda model, optimizer: model.layers.append(ag.tanh),
+    "an eager step": lambda model, optimizer: nn.train_step(model, nn.mse, optimizer)(X, TARGETS),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_nothing_goes_stale(change):
+    results = []
+    for jit in (False, True):
+        model = nn.Sequential(nn.Layer(4, 5, seed=0), nn.Dropout(0.5, seed=0), nn.Linear(5, 3, seed=0))
+        optimizer = nn.SGD(model, 0.1, momentum=0.3)
+        step = nn.train_step(model, nn.mse, optimizer, jit=jit)
+        losses = [step(X, TARGETS), step(X[::-1].tolist(), TARGETS)]
+        CHANGES[change](model, optimizer)
+        losses += [step(X, TARGETS), step(X[:5], TARGETS[:5]), step(-X, TARGETS)]
+        results.append([*losses, *weights(model), *[v.data for v in model(X[0])]])
+    close(*results)
+
+
+def test_a_copy_made_after_compiled_training_is_current_and_independent():
+    model = nn.MLP(4, [5, 3])
+    step = nn.train_step(model, nn.mse, nn.Adam(model, 0.1), jit=True)
+    step(X, TARGETS)
+    twin, graph = copy.deepcopy(model), nn.mse(model(X), TARGETS)
+    close(step(X, TARGETS), graph.item())
+    twin.zero_grad()
+    model.zero_grad()
+    nn.mse(twin(X), TARGETS).backward()
+    graph.backward()
+    close(model[0].weight.grad, twin[0].weight.grad)
+    close(nn.mse(twin.predict(X), TARGETS), graph.item())
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("spoil", "hint"),
+    [
+        (lambda ids, y: ids.fill(3), "id 3"),
+        (lambda ids, y: ids.fill(-1), "id -1"),
+        (lambda ids, y: ids.fill(np.nan), "id nan"),
+        (lambda ids, y: y.fill(1.5), "1.5 is not a class"),
+        (lambda ids, y: y.fill(3), "3 is not a class"),
+    ],
+)
+def test_ids_and_labels_are_checked_on_each_call(spoil, hint):
+    model, ids, y = embedding(), LABELS[:, None] * 1.0, LABELS * 1.0
+    step = nn.train_step(model, nn.cross_entropy, nn.Adam(model), jit=True)
+    step(ids, y)
+    before = weights(model)
+    spoil(ids, y)
+    with pytest.raises(ValueError, match=hint):
+        step(ids, y)
+    assert np.array_equal(weights(model), before)
+
+
+def test_nan_gets_the_eager_diagnosis_and_changes_nothing():
+    model = nn.MLP(4, [5, 3])
+    step = nn.train_step(model, nn.mse, nn.SGD(model, 0.1), jit=True)
+    step(X, TARGETS)
+    before = weights(model)
+    with pytest.raises(FloatingPointError, match=r"linear.*nan at \[0, 0\]"):
+        step(X * np.nan, TARGETS)
+    assert np.array_equal(weights(model), before)
+    assert np.isfinite(model[0].weight.grad).all()
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_harmless_nan_is_redone_eagerly_with_the_same_dropout():
+    def loss(out, y):
+        return nn.mse(ag.where(out > 0, out.sqrt(), out), y)
+
+    results = []
+    for jit in (False, True):
+        model = nn.Sequential(nn.Dropout(0.5, seed=0), nn.Linear(4, 3, seed=0))
+        nn.fit(model, X, TARGETS, loss=loss, batch_size=2, epochs=3, seed=0, progress=False, jit=jit)
+        results.append(weights(model))
+    close(*results)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_compiled_fit_shows_progress_and_answers_ctrl_c():
+    code = """
+import signal, nn
+signal.signal(signal.SIGINT, signal.default_int_handler)
+model = nn.MLP(1, [8, 1], seed=0)
+history = nn.fit(model, [0, 1], [1, 3], epochs=10**10, jit=True)
+print(history.stopped, len(history.loss) > 0, model.predict([1]).round(1).item())
+"""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as child:
+        shown = (line for line in child.stderr if "loss" in line)
+        assert next(shown) != next(shown)
+        child.send_signal(signal.SIGINT)
+        assert child.communicate(timeout=60)[0].split() == ["interrupted", "True", "3.0"]
