@@ -17,8 +17,8 @@ from . import simplify
 from .simplify import Term
 
 MAP, GATHER, DOTS, MATMUL, BLAS, TAKE, PUT, COPY, CHECK, FEED, END, HOST = range(12)
-WIDTH = 14  # integers in an instruction
-SPARE = 3 * 256  # the start of the buffer is the machine's scratch space
+WIDTH = 17  # integers in an instruction
+STRIP, CHAIN = 256, 16  # cells in a strip, and ops in a chain: the buffer starts with that room
 LIMIT = 2**28  # cells: 2 GiB
 ARITY = {op: op.prints.count("{}") for op in ops.TABLE}
 
@@ -31,7 +31,7 @@ MANY_CELLS, SMALL_PRODUCT, LARGE_PRODUCT = 400, 200, 2**18
 
 class Lowering:
     def __init__(self) -> None:
-        self.size = SPARE
+        self.size = STRIP * CHAIN
         self.code: list[list[int]] = []
         self.tables: list[np.ndarray] = [np.zeros(0, np.int32)]
         self.table_size = 0
@@ -85,14 +85,15 @@ class Lowering:
 
     def lower(self, terms: list[Term]) -> None:
         """Scalars of one op and one level are done together, as if they were an array."""
-        groups = defaultdict(list)
+        groups, inner = defaultdict(list), self._chained(terms)
         for i, term in enumerate(terms):
             together = term.scalar and not term.op.moves
-            groups[term.level, term.op if together else i].append(term)
+            if term not in inner:
+                groups[term.level, term.op if together else i].append(term)
         for group in sorted(groups.values(), key=lambda group: group[0].level):
             op = group[0].op
             if not group[0].scalar or op.moves:
-                group[0].place = np.asarray(self._array(group[0]))
+                group[0].place = np.asarray(self._array(group[0], inner))
                 continue
             positions = [[int(self.place(x)) for x in term.inputs] for term in group]
             if op is simplify.DOTS:
@@ -102,11 +103,26 @@ class Lowering:
             for i, term in enumerate(group):
                 term.place = out[i, ...]
 
-    def _array(self, term: Term) -> Any:
-        op, places = term.op, [self.place(x) for x in term.inputs]
+    def _chained(self, terms: list[Term]) -> set[Term]:
+        """The elementwise terms that can be done on the way, by the one term that uses them."""
+        inner, length = set(), {}
+        for term in terms:
+            if not term.scalar and math.prod(term.shape) and _native(term.op, term.shape):
+                length[term] = 1
+                for x in term.inputs:
+                    if x.uses == 1 and x.shape == term.shape and length[term] + length.get(x, CHAIN) <= CHAIN:
+                        length[term] += length[x]
+                        inner.add(x)
+        return inner
+
+    def _array(self, term: Term, inner: set[Term]) -> Any:
+        def operand(x: Term) -> Any:
+            return (x.op, [*map(operand, x.inputs)]) if x in inner else self.place(x)
+
+        op, places = term.op, [*map(operand, term.inputs)]
         if op.moves:
             return op.array(*places, *term.params)
-        if all(p.size for p in places) and math.prod(term.shape):
+        if all(math.prod(x.shape) for x in (term, *term.inputs)):
             if op.scalar is not None:
                 return self.map(op, places)
             if op is array_ops.matmul:
@@ -119,24 +135,35 @@ class Lowering:
                 return self.rows(op, places[0], places[1], term.shape)
         return self.hand_back(_into(op.array, *term.params), term.shape, places)
 
-    def map(self, op: Any, places: list) -> Any:
+    def map(self, op: Any, operands: list) -> Any:
+        """An elementwise op. An operand is a place, or another such (op, operands) to do first.
+
+        The whole chain runs strip by strip, so its inner results never leave the processor's cache.
+        """
+        places = _places(operands)
         shape = np.broadcast_shapes(*[p.shape for p in places])
-        if op not in ARITY or (op in VECTORISED and math.prod(shape) >= MANY_CELLS):
+        if not _native(op, shape):
             return self.hand_back(_into(op.array), shape, places)
-        # Follow the order in which the largest operand lies in memory, and cut it into rows where
-        # that leaves the fewest operands to gather.
-        places = [np.broadcast_to(p, shape) for p in places]
-        axes = _memory_order(max(places, key=lambda p: p.size * all(p.strides)))
-        places = [p.transpose(axes) for p in places]
-        cuts = [math.prod(places[0].shape[:i]) for i in range(max(len(shape), 1))]
-        rows = min(cuts, key=lambda n: (sum(_steps(p, n) is None for p in places), n))
-        if places[0].size < 8 * rows:
-            rows = 1  # such short rows cost more than a gather
-        out = self.new(places[0].shape)
-        places = [self.in_one_run(p) if _steps(p, rows) is None else p for p in places]
-        steps = [_steps(p, rows) or (0, 0) for p in places] + [(0, 1)] * (3 - len(places))
-        numbers = [step[0] for step in steps] + [step[1] for step in steps]
-        self.emit(MAP, [out, *places], ops.TABLE.index(op), rows, out.size // rows, *numbers)
+        axes, rows = _layout([np.broadcast_to(p, shape) for p in places])
+        out = self.new(tuple(shape[i] for i in axes))
+        columns, chain = out.size // rows, []
+
+        def operand(x: Any) -> tuple:
+            """Where it starts, its step between rows, and whether it moves on with the strip."""
+            if isinstance(x, tuple):
+                inputs = [*map(operand, x[1])]
+                chain.append((x[0], inputs, (len(chain) * STRIP, 0, 0)))
+                return chain[-1][2]
+            x = np.broadcast_to(x, shape).transpose(axes)
+            if out.size > 1 and _is_single(x):  # repeat it, so that one loop serves every case
+                return self.in_one_run(np.full(min(columns, STRIP), first(x))), 0, 0
+            x = x if _row_step(x, rows) is not None else self.in_one_run(x)
+            return x, _row_step(x, rows), 1
+
+        chain.append((op, [*map(operand, operands)], (out, columns, 1)))
+        for op, inputs, result in chain:
+            starts, steps, moves = zip(result, *inputs, *[(0, 0, 0)] * (3 - len(inputs)), strict=True)
+            self.emit(MAP, [*starts], ops.TABLE.index(op), rows, columns, len(chain), *steps, *moves)
         return out.transpose(np.argsort(axes))
 
     def dots(self, lengths: Any, pairs: Any) -> Any:
@@ -227,14 +254,33 @@ def _memory_order(place: Any) -> list[int]:
     return sorted(axes, key=lambda i: -steps[i]) if all(steps) else axes
 
 
-def _steps(place: Any, rows: int) -> tuple[int, int] | None:
-    """(step between rows, 1) for evenly spaced runs, (0, 0) for a single number, else None."""
+def _native(op: Any, shape: tuple) -> bool:
+    return op in ARITY and not (op in VECTORISED and math.prod(shape) >= MANY_CELLS)
+
+
+def _places(operands: list) -> list:
+    return [p for x in operands for p in (_places(x[1]) if isinstance(x, tuple) else [x])]
+
+
+def _layout(places: list) -> tuple[list[int], int]:
+    """An order of the axes and a number of rows that leave the fewest operands to gather."""
+    axes = _memory_order(max(places, key=lambda p: all(p.strides)))  # of one that is not broadcast
+    grids = [p.transpose(axes) for p in places if not _is_single(p)]
+    cuts = [math.prod(places[0].shape[j] for j in axes[:i]) for i in range(1, len(axes))]
+    cuts = [1] + [rows for rows in cuts if places[0].size >= 8 * rows]  # short rows do not pay
+    return axes, min(cuts, key=lambda rows: sum(_row_step(p, rows) is None for p in grids))
+
+
+def _is_single(place: Any) -> bool:
+    return place.flat[0] == place.flat[-1] and (place == place.flat[0]).all()
+
+
+def _row_step(place: Any, rows: int) -> int | None:
+    """The step from row to row, if the rows are evenly spaced runs."""
     grid = place.reshape(rows, -1)
-    if grid.size > 1 and grid[0, 0] == grid[-1, -1] and (grid == grid[0, 0]).all():
-        return 0, 0
     step = int(grid[min(1, rows - 1), 0] - grid[0, 0])
     expected = grid[0, 0] + step * np.arange(rows)[:, None] + np.arange(grid.shape[1])
-    return (step, 1) if (grid == expected).all() else None
+    return step if (grid == expected).all() else None
 
 
 def _into(kernel: Callable, *params: Any) -> Callable:

@@ -17,7 +17,7 @@ import numpy as np
 from .. import kernels, ops
 from ..extras import need
 from .lower import (
-    ARITY, BLAS, CHECK, COPY, DOTS, END, FEED, GATHER, MAP, MATMUL, PUT, TAKE, WIDTH,
+    ARITY, BLAS, CHECK, COPY, DOTS, END, FEED, GATHER, MAP, MATMUL, PUT, STRIP, TAKE, WIDTH,
 )  # fmt: skip
 from .program import BUFFER, CODE, DONE, FAILED, LOSSES, RESTART, ROWS, STEP, STEPS, TABLE
 
@@ -25,7 +25,6 @@ numba = need("numba", "jit")
 need("scipy", "jit")  # numba's np.dot calls SciPy's BLAS
 native = numba.extending.register_jitable(error_model="numpy")
 any_order = numba.extending.register_jitable(fastmath={"reassoc"})  # so that sums vectorise
-STRIP = 256  # cells at a time, when one operand is a single number
 
 
 def _pointer_to(kind: Any) -> Any:
@@ -60,22 +59,19 @@ cells = _write_cells()
 
 
 @native
-def elementwise(op: Any, spare: int) -> None:
-    """rows x columns cells. Each operand has its own step between rows, or is a single number."""
-    rows, columns = op[6], op[7]
-    strip = min(columns, STRIP)
-    for k in range(3):
-        if op[11 + k] == 0:  # a single number: spread it out, so that one loop serves all cases
-            number, spread = floats(op[2 + k])[0], floats(spare + 8 * STRIP * k)
-            for i in range(strip):
-                spread[i] = number
+def elementwise(address: int) -> None:
+    """A chain of MAP instructions over rows x columns cells, one strip at a time."""
+    head = ints(address)
+    rows, columns, length = head[6], head[7], head[8]
     for row in range(rows):
-        for at in range(0, columns, strip):
-            a = op[2] + 8 * (row * op[8] + at) if op[11] else spare
-            b = op[3] + 8 * (row * op[9] + at) if op[12] else spare + 8 * STRIP
-            c = op[4] + 8 * (row * op[10] + at) if op[13] else spare + 16 * STRIP
-            out = floats(op[1] + 8 * (row * columns + at))
-            cells(op[5], min(strip, columns - at), out, floats(a), floats(b), floats(c))
+        for at in range(0, columns, STRIP):
+            for link in range(length):
+                op = ints(address + 8 * WIDTH * link)
+                out = floats(op[1] + 8 * (row * op[9] + at * op[13]))
+                a = floats(op[2] + 8 * (row * op[10] + at * op[14]))
+                b = floats(op[3] + 8 * (row * op[11] + at * op[15]))
+                c = floats(op[4] + 8 * (row * op[12] + at * op[16]))
+                cells(op[5], min(STRIP, columns - at), out, a, b, c)
 
 
 @any_order
@@ -140,7 +136,8 @@ def run(address: int, pc: int) -> int:
         kind, out, a, b, n = op[0], floats(op[1]), floats(op[2]), floats(op[3]), op[6]
         pc += 1
         if kind == MAP:
-            elementwise(op, state[BUFFER])
+            elementwise(state[CODE] + 8 * WIDTH * (pc - 1))
+            pc += op[8] - 1
         elif kind == COPY:
             copy(out, a, n)
         elif kind in (MATMUL, BLAS):
