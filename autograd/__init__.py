@@ -22,6 +22,7 @@ from .graph import Node
 from .methods import where
 from .modes import TraceError, no_grad
 from .reductions import log_softmax, logsumexp, softmax
+from .show import diagnose, draw, explain, practice, walkthrough, worksheet
 from .tensor import Tensor
 from .value import Value
 
@@ -33,8 +34,8 @@ maximum, minimum, clip = Node.maximum, Node.minimum, Node.clip
 
 __all__ = [
     "Node", "Tensor", "TraceError", "Value", "atan", "clip", "concatenate", "cos", "define_op",
-    "dot", "exp", "gelu", "grad", "gradcheck", "hessian", "jacobian", "jit",
-    "leaky_relu", "log", "log_softmax", "logsumexp", "maximum", "minimum", "no_grad",
+    "diagnose", "dot", "draw", "exp", "explain", "gelu", "grad", "gradcheck", "hessian", "jacobian", "jit",
+    "leaky_relu", "log", "log_softmax", "logsumexp", "maximum", "minimum", "no_grad", "practice",
     "relu", "sigmoid", "sin", "softmax", "softplus", "sqrt", "stack", "tan", "tanh", "total",
-    "value_and_grad", "where",
+    "value_and_grad", "walkthrough", "where", "worksheet",
 ]  # fmt: skip

@@ -117,6 +117,10 @@ def ones(n: int) -> np.ndarray:
     return np.ones(n)
 
 
+def _column_sums(g: Any) -> Any:
+    return ones(len(g)).dot(g) if type(g) is np.ndarray else g.sum(axis=0)
+
+
 def _part(i: int, g: Any, saved: tuple) -> Any:
     axis, places = saved[-3:-1]
     return g[(slice(None),) * axis + (places[i],)]
@@ -127,7 +131,7 @@ matmul = ArrayOp("matmul", "{} @ {}", np.matmul, _matmul_left, _matmul_right)
 linear = ArrayOp("linear", "{} @ {}.T + {}", _linear,  # a whole layer on a batch, as one node
                  lambda g, x, weight, bias, out: times(g, weight),
                  lambda g, x, weight, bias, out: times(g.T, x),
-                 lambda g, x, weight, bias, out: times(ones(len(g)), g), compound=True)
+                 lambda g, x, weight, bias, out: _column_sums(g), compound=True)
 reshape = ArrayOp("reshape", "{}.reshape({})", lambda x, shape: x.reshape(shape),
                   lambda g, x, shape, out: g.reshape(x.shape), moves=True)
 transpose = ArrayOp("transpose", "{}.transpose({})", lambda x, axes: x.transpose(axes),

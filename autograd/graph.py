@@ -12,7 +12,7 @@ from .modes import quietly
 
 next_id = count().__next__  # a node is always made after its inputs, so ids give a valid order
 by_id = attrgetter("_id")
-NONE_YET = 0.0  # where each node's gradient starts
+NONE_YET = float("0")  # this very object, where a gradient has not been computed
 GRAD = repeat("_grad")
 
 
@@ -39,7 +39,7 @@ class Node(Methods):
 
     def __init__(self, data: Any, label: str, requires_grad: bool) -> None:
         self._data = data
-        self._grad: Any = 0.0
+        self._grad: Any = NONE_YET
         self._id = next_id()
         self._operands: tuple = ()
         self._sources: tuple = ()

@@ -75,9 +75,13 @@ def _walk(nodes: list) -> Iterator[tuple[Any, Any, dict[int, Any]]]:
 
 
 def backpropagate(
-    nodes: list, seed: Any, saved_of: Callable = forward_numbers, ends: Any = None
+    nodes: list, seed: Any, saved_of: Callable = forward_numbers, ends: Any = None, log: Any = None
 ) -> dict:
-    """graph.backpropagate, where only live cells pass anything back."""
+    """graph.backpropagate, where only live cells pass anything back.
+
+    It raises unless the gradients at `ends`, by default the leaves, are finite. A dict given as
+    `log` receives what went along each edge.
+    """
     grads: dict = dict.fromkeys(nodes, 0.0)
     grads[nodes[0]] = seed
     patches: dict = {}
@@ -89,6 +93,8 @@ def backpropagate(
         upstream = node._gather(grads, patches) if node in patches else grads[node]
         for i, piece in _pieces(node, upstream, live, masks, saved_of):
             source = node._sources[i]
+            if log is not None:
+                log[node, i] = piece
             if not all_finite(numbers(piece)):
                 culprit = blame.get(node) or Failure(node, ~np.isfinite(numbers(piece)), i)
                 blame.setdefault(getattr(source, "_owner", source), culprit)

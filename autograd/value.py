@@ -9,7 +9,7 @@ import autograd as ag
 
 from . import dispatch, modes, nonfinite
 from .convert import number
-from .graph import Node, next_id
+from .graph import NONE_YET, Node, next_id
 from .modes import recording
 
 
@@ -81,7 +81,7 @@ class Value(Node):
 
     @grad.setter
     def grad(self, grad: Any) -> None:
-        self._grad = 0.0 if grad is None else number(grad)
+        self._grad = NONE_YET if grad is None else number(grad)
 
     def __repr__(self) -> str:
         return f"Value(data={self._data!r}, grad={self._shown_grad()!r}{self._options()})"
@@ -126,7 +126,7 @@ def result(op: Any, sources: tuple, saved: tuple, out: float, kind: type = Value
     node = new(kind)
     node.op = op
     node._data = out
-    node._grad = 0.0
+    node._grad = NONE_YET
     node._id = next_id()
     node._operands = node._sources = sources
     node._saved = saved

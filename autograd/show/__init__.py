@@ -1,0 +1,104 @@
+"""See a graph and step through it. All of this reads the engine, and holds no calculus of its own.
+
+Each function imports its machinery when it is first called, so that `import autograd` stays quick.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .diagnosis import Diagnosis
+    from .paths import Explanation
+    from .picture import Picture
+    from .sheets import Worksheet
+    from .walk import Walkthrough
+
+
+def draw(what: Any, *, level: str | None = None, focus: Any = None, local: bool = False) -> "Picture":
+    """A picture of the graph behind a node or a list of nodes, or of a model.
+
+    `level` is "operations", "neurons" or "layers"; by default, the finest that stays readable.
+    `focus` keeps only the paths from one node to the result. `local` writes the local derivatives
+    on the edges. A notebook shows the picture; `.save("g.svg")` writes it.
+
+    >>> x = Value(3.0)
+    >>> y = x * x
+    >>> y.backward()
+    >>> draw(y)
+    name           value   grad
+    x, parameter   3       6
+    y = x * x      9       1
+    """
+    from .picture import picture
+
+    return picture(what, level, focus, local)
+
+
+def walkthrough(
+    loss: Any, lr: float | None = None, *, focus: Any = None, digits: int = 4
+) -> "Walkthrough":
+    """Backprop one step at a time: setup, forward, backward and, given a rate, the update.
+
+    It works on a snapshot, so it changes no `.grad` and no weight. `focus` keeps only the steps on
+    the paths from one node to the loss.
+
+    >>> w = Value(3.0)
+    >>> L = 2 * w
+    >>> walkthrough(L).goto("w")
+    Backward 2 of 3    L = 2 * w
+    upstream  dL/dL = 1
+    <BLANKLINE>
+    to   local derivative   upstream x local   gradient
+    w    2                  1 x 2              ? -> 2
+    """
+    from .walk import Walkthrough
+
+    return Walkthrough(loss, lr, focus, digits)
+
+
+def explain(loss: Any, node: Any, *, paths: int = 5) -> "Explanation":
+    """A gradient as a sum over paths of products of local derivatives, the largest first.
+
+    >>> w = Value(3.0)
+    >>> [path.product for path in explain(w * w + w, w).paths]
+    [3.0, 3.0, 1.0]
+    """
+    from .paths import explanation
+
+    return explanation(loss, node, paths)
+
+
+def diagnose(node: Any) -> "Diagnosis":
+    """Find the first inf or nan, dead and saturated units, and vanishing gradients.
+
+    >>> w = Value(0.0)
+    >>> [(finding.kind, finding.op) for finding in diagnose(sqrt(w * w)).findings]
+    [('backward', 'sqrt')]
+    """
+    from .diagnosis import diagnosis
+
+    return diagnosis(node)
+
+
+def worksheet(loss: Any, lr: float | None = 0.1) -> "Worksheet":
+    """A backprop exercise on a small graph of Values, with a worked `.key` and a `.check`.
+
+    >>> w = Value(3.0)
+    >>> worksheet((2 * w) ** 2).check({"w": 2}).mistake
+    'forgot the upstream'
+    """
+    from .sheets import Worksheet
+
+    return Worksheet(loss, lr)
+
+
+def practice(*, seed: Any = None, size: int = 4) -> "Worksheet":
+    """A fresh worksheet in friendly numbers, with `size` operations: from 2 to 8.
+
+    >>> sheet = practice(seed=1)
+    >>> sheet.check(sheet.key.answers).ok
+    True
+    """
+    from .problems import problem
+    from .sheets import Worksheet
+
+    return Worksheet(problem(seed, size), 0.1, "" if seed is None else f"problem {seed}")

@@ -1,0 +1,191 @@
+"""diagnose: after the fact, what went wrong in a graph, where, and what to do about it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .. import graph, nonfinite, ops
+from .document import Blocks, Heading, Maths, Shown
+from .flow import Flow, local_derivatives, quiet, tidy
+from .formulas import equation, number
+from .neurons import ACTIVATIONS
+from .paths import elided
+from .snapshot import Item, Snapshot, root_of
+
+FLAT, TINY = 0.01, 1e-4  # a saturated slope; a vanishing gradient beside the largest
+SCALE = "Scale the inputs, start from smaller weights, or lower the learning rate."
+POWERS = (ops.sqrt, ops.power, ops.exponential)
+
+
+@dataclass
+class Finding:
+    kind: str  # "data", "forward", "backward", "dead", "saturated" or "vanishing"
+    name: str
+    op: str | None
+    what: str
+    remedy: str
+    operands: list = field(default_factory=list)
+    path: list[str] = field(default_factory=list)  # from there to the result
+
+
+@dataclass(repr=False)
+class Diagnosis(Shown):
+    findings: list[Finding]
+
+    @property
+    def ok(self) -> bool:
+        return not self.findings
+
+    def blocks(self) -> Blocks:
+        blocks: Blocks = []
+        for finding in self.findings:
+            blocks += [Heading(TITLES[finding.kind]), finding.what]
+            blocks += [Maths("Path: " + elided(finding.path, " -> "))] * (len(finding.path) > 1)
+            blocks.append(f"Remedy: {finding.remedy}")
+        return blocks or ["All is finite, with no dead or saturated units or vanishing gradients."]
+
+
+TITLES = {
+    "data": "The data is not finite",
+    "forward": "The forward pass is not finite",
+    "backward": "The backward pass is not finite",
+    "dead": "Dead units",
+    "saturated": "Saturated units",
+    "vanishing": "Vanishing gradients",
+}
+
+
+@quiet
+def diagnosis(node: Any) -> Diagnosis:
+    snapshot = Snapshot([root_of(node, "diagnose")])
+    failure = _failure(node)
+    findings = [_not_finite(snapshot, failure)] if failure else []
+    findings += _flat_units(snapshot)
+    if not failure and node._tracked and np.size(node) == 1:
+        findings += _vanishing(Flow(snapshot))
+    return Diagnosis(findings)
+
+
+def _failure(node: Any) -> nonfinite.Failure | None:
+    if not nonfinite.all_finite(node._now()):
+        return nonfinite.first_bad_value(node)
+    try:
+        nonfinite.backpropagate(graph.order(node), np.ones(node.shape)[()])
+    except FloatingPointError as error:
+        return error.failure  # type: ignore[attr-defined]
+    return None
+
+
+def _not_finite(snapshot: Snapshot, failure: nonfinite.Failure) -> Finding:
+    item = snapshot.of.get(failure.node) or snapshot.of[failure.node, failure.cell()]
+    operands = failure.operands() if item.op else []
+    spoiled = [i for i, x in enumerate(operands) if not nonfinite.all_finite(x)]
+    spoiled = [i for i in spoiled if item.operands[i] is None or item.operands[i].op is None]
+    what = f"In {equation(item, 60)}, {failure}." if item.op else ""
+    if failure.operand is not None:
+        kind, remedy = "backward", _backward_remedy(item, operands)
+    elif spoiled or not item.op:
+        holder = item.operands[spoiled[0]] if item.op else item
+        data = np.asarray(item.saved[spoiled[0]] if item.op else item.value)
+        at = np.argwhere(~np.isfinite(data))[0].tolist()
+        who = holder.name if holder else f"A plain number or array given to {item.name}"
+        what = f"{who} holds {data[tuple(at)]}{f' at {at}' * bool(at)}. {what}".strip()
+        kind, remedy = "data", "Fill in or drop the missing values before they enter the graph."
+        if holder and holder.node._role in ("weight", "bias", "parameter"):
+            remedy = "A weight has been spoiled: start again, with a lower learning rate."
+        elif holder is snapshot.roots[0]:
+            remedy += " If this is a result made under no_grad(), compute it again outside."
+    else:
+        kind, (cause, remedy) = "forward", _forward_cause(item, operands)
+        what += cause
+    path = [item]
+    while path[-1].uses:  # follow the damage where there is some
+        users = [user for user, _ in path[-1].uses]
+        path.append(next((x for x in users if not nonfinite.all_finite(x.value)), users[0]))
+    op = item.op.name if item.op else None
+    return Finding(kind, item.name, op, what, remedy, list(map(tidy, operands)), [x.name for x in path])
+
+
+def _forward_cause(item: Item, operands: list) -> tuple[str, str]:
+    op = item.op
+    if op is ops.log and operands[0] == 0:
+        near = [item]
+        for _ in range(3):
+            near += [x for y in near for x in y.operands[:4] if x and x not in near]
+        for x in near:
+            if x.op is ops.sigmoid and np.isin(x.value, (0, 1)).any():
+                z = np.asarray(x.saved[0])[np.isin(x.value, (0, 1))][0]
+                return (
+                    f" The sigmoid {x.name} is saturated: its input was {number(z)}, so it rounded "
+                    f"to exactly {int(z > 0)}. Multiplying by 0 does not help: 0 * inf is nan.",
+                    "Give the raw score to nn.binary_cross_entropy_with_logits.",
+                )
+        return "", "Use log_softmax or nn.cross_entropy on raw scores, or log(x + 1e-12)."
+    if op is ops.exp:
+        remedy = "Subtract the largest score first, or use softmax, log_softmax or logsumexp."
+        return " exp overflows above about 709.", remedy
+    if op is ops.div and operands[1] == 0:
+        return "", "Keep the denominator away from 0, for example by adding 1e-12."
+    if op in (ops.log, *POWERS) and operands[0] <= 0:
+        return "", f"Keep the input of {op.name} positive, with softplus, clip or abs."
+    return "", SCALE
+
+
+def _backward_remedy(item: Item, operands: list) -> str:
+    if item.op in POWERS and operands[0] == 0:
+        return "A root is infinitely steep at 0. Write sqrt(x + 1e-12), or leave the root out."
+    if item.op is ops.exponential and operands[0] < 0:
+        return "A negative base has no slope in its exponent. Make the exponent a plain number."
+    return f"The slope of {item.op.name} is too steep here. {SCALE}"
+
+
+def _flat_units(snapshot: Snapshot) -> list[Finding]:
+    """Units whose slope is 0, or nearly, on every sample in the graph."""
+    neuron_of = {neuron.out: neuron for neuron in snapshot.neurons}
+    units = defaultdict(list)
+    for item in snapshot.items:
+        if item.op in (ops.relu, ops.sigmoid, ops.tanh) and item.wanted and np.size(item.value):
+            units[neuron_of[item].unit if item in neuron_of else item].append(item)
+    groups = defaultdict(list)  # by op, and by layer or Tensor
+    for items in units.values():
+        first, width = items[0], items[0].shape[1:2] if len(items[0].shape) in (2, 4) else ()
+        slopes = np.array([local_derivatives(item)[0] for item in items[: None if not first.shape else 1]])
+        slopes = np.moveaxis(slopes, 2, -1) if width else slopes if first.shape else slopes[:, None]
+        slopes = slopes.reshape(-1, slopes.shape[-1])
+        layer = first if first.shape else neuron_of[first].layer if first in neuron_of else None
+        for k, flat in enumerate((slopes < FLAT).all(axis=0)):
+            groups[first.op, layer].append((first, k, flat, len(slopes)))
+    findings = []
+    for (op, layer), members in groups.items():
+        flat = [(item, k) for item, k, is_flat, _ in members if is_flat]
+        samples = members[0][3]
+        if not flat or (op is ops.relu and layer and samples == 1 and len(flat) < len(members)):
+            continue  # on one sample, half of a healthy ReLU layer is off
+        names = elided([x.name + f"[{k}]" * bool(x.shape) for x, k in flat], ", ")
+        where = f"on all {samples} samples" if samples > 1 else "here"
+        what = f"{len(flat)} of {len(members)} {op.name} units are flat {where}, so they pass "
+        what += f"{'nothing' if op is ops.relu else 'almost nothing'} back: {names}."
+        kind = "dead" if op is ops.relu else "saturated"
+        remedy = "A few do no harm. For many, lower the learning rate or use leaky_relu."
+        findings.append(Finding(kind, flat[0][0].name, op.name, what, remedy if kind == "dead" else SCALE))
+    return findings[:8]
+
+
+def _vanishing(flow: Flow) -> list[Finding]:
+    sizes = {item: np.abs(g).max(initial=0) for item, g in flow.grads.items()}
+    learners: dict = {}  # the largest in each weight Tensor
+    for item in sorted((x for x in sizes if x.kind == "parameter"), key=sizes.__getitem__):
+        learners[getattr(item.node, "_owner", item.node)] = item
+    yardsticks = [*learners.values(), *(x for x in sizes if x.op in ACTIVATIONS)]
+    top = max(yardsticks if len(yardsticks) > 1 else [flow.root], key=sizes.__getitem__)
+    faint = [x for x in learners.values() if 0 < sizes[x] < TINY * sizes[top]]
+    if not faint or len(sizes) < 6:
+        return []
+    what = (
+        f"The gradient is {number(sizes[top])} at {top.name}, but only {number(sizes[faint[0]])} "
+        f"at {faint[0].name}. These will hardly learn: {elided([x.name for x in faint], ', ')}."
+    )
+    remedy = "Use relu in place of sigmoid, fewer layers, skip connections, or Adam."
+    return [Finding("vanishing", faint[0].name, None, what, remedy)]

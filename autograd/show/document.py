@@ -1,0 +1,157 @@
+"""One content, three forms: text for a terminal, HTML and Markdown. All of it stays text."""
+
+import html
+import re
+import sys
+import textwrap
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Any, NamedTuple
+
+from .names import to_ascii
+
+COLUMNS, GAP = 80, 3
+
+
+class Heading(str):
+    pass
+
+
+class Maths(str):
+    pass
+
+
+class Table(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]
+
+
+Blocks = list[Any]  # of Heading, Maths, Table and plain str
+
+
+def shortened(header: list[str], rows: list, most: int, cells: Any = list) -> Blocks:
+    """A table of the first rows, which says how many it left out."""
+    rest = [f"... and {len(rows) - most:,} more."] if len(rows) > most else []
+    return [Table(header, [cells(row) for row in rows[:most]]), *rest]
+
+
+class Shown:
+    """Shows its `blocks()` at a prompt and in a notebook."""
+
+    def blocks(self) -> Blocks:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return as_text(self.blocks())
+
+    def _repr_html_(self) -> str | None:
+        style = ".chalkgrad :is(td,th){text-align:left}.chalkgrad *{white-space:pre-wrap}"
+        body = as_html(self.blocks())
+        return f'<div class="chalkgrad tex2jax_ignore mathjax_ignore"><style>{style}</style>{body}</div>'
+
+
+def for_terminal(text: str) -> str:
+    text = text.replace("\n", "\\n")
+    try:
+        text.encode(getattr(sys.stdout, "encoding", None) or "utf-8")
+    except UnicodeEncodeError:
+        return to_ascii(text)
+    return text
+
+
+def as_text(blocks: Blocks) -> str:
+    lines: list[str] = []
+    for block in blocks:
+        if isinstance(block, Table):
+            lines += ["", *_text_table(block), ""]
+        else:
+            indent = "    " if isinstance(block, (Heading, Maths)) else ""
+            lines += [""] * isinstance(block, Heading) + _wrap(for_terminal(block), COLUMNS, indent)
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip("\n")
+
+
+def _wrap(text: str, width: int, indent: str = "") -> list[str]:
+    """Break before an = if that is enough, and between words if not."""
+    sides = re.split(" (?== )", text)
+    if max(map(len, sides)) <= width - len(indent):
+        text = " ".join(side.replace(" ", "\0") for side in sides)
+    lines = textwrap.wrap(text, width, subsequent_indent=indent, break_on_hyphens=False)
+    return [line.replace("\0", " ") for line in lines] or [""]
+
+
+def _text_table(table: Table) -> list[str]:
+    rows = [[for_terminal(cell) for cell in row] for row in (table.header, *table.rows)]
+    columns = [column for column in zip(*rows, strict=True) if any(column)]
+    widths = [min(max(map(len, column)), COLUMNS) for column in columns]
+    while sum(widths) + GAP * (len(widths) - 1) > COLUMNS:
+        widths[widths.index(max(widths))] -= 1
+    lines = []
+    for row in zip(*columns, strict=True):
+        cells = [_wrap(cell, width) for cell, width in zip(row, widths, strict=True)]
+        for k in range(max(map(len, cells))):
+            parts = ["".join(c[k : k + 1]).ljust(w) for c, w in zip(cells, widths, strict=True)]
+            lines.append((" " * GAP).join(parts).rstrip())
+    return lines
+
+
+def as_html(blocks: Blocks) -> str:
+    def tag(name: str, text: str) -> str:
+        return f"<{name}>{html.escape(text)}</{name}>"
+
+    def one(block: Any) -> str:
+        if isinstance(block, Table):
+            used = [any(column) for column in zip(block.header, *block.rows, strict=True)]
+            rows = [
+                "".join(tag(kind, cell) for cell, keep in zip(row, used, strict=True) if keep)
+                for kind, row in [("th", block.header), *(("td", row) for row in block.rows)]
+            ]
+            return f'<div class="table"><table><tr>{"</tr><tr>".join(rows)}</tr></table></div>'
+        if isinstance(block, Maths):
+            return f"<p>{tag('code', block)}</p>"
+        return tag("h3" if isinstance(block, Heading) else "p", block)
+
+    return "".join(map(one, blocks))
+
+
+def as_markdown(blocks: Blocks) -> str:
+    def plain(text: str) -> str:
+        text = re.sub(r"[\\`*_{}\[\]|#~$!]|^[-+=]|(?<=^\d)[.)]", r"\\\g<0>", text)
+        return html.escape(text, quote=False).replace("\n", "<br>")
+
+    def one(block: Any) -> str:
+        if isinstance(block, Table):
+            rows = [f"| {' | '.join(map(plain, row))} |" for row in (block.header, *block.rows)]
+            return "\n".join([rows[0], "|---" * len(block.header) + "|", *rows[1:]])
+        return "## " * isinstance(block, Heading) + plain(block)
+
+    return "\n\n".join(map(one, blocks)) + "\n"
+
+
+def asset(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")
+
+
+def page(title: str, body: str, style: str) -> str:
+    """A whole HTML file that needs no network."""
+    styles = asset("page.css") + asset(style)
+    return Template(asset("page.html")).substitute(title=html.escape(title), style=styles, body=body)
+
+
+def framed(whole_page: str) -> str:
+    """A page inside a notebook. A frame keeps its keys and styles apart from its neighbours'."""
+    fit = (
+        "const body = this.contentDocument.body; new ResizeObserver(() => "
+        "this.style.height = body.offsetHeight + 4 + 'px').observe(body)"
+    )
+    style = "width:100%;height:640px;border:0"
+    return f'<iframe style="{style}" onload="{fit}" srcdoc="{html.escape(whole_page)}"></iframe>'
+
+
+def write(path: Any, makers: dict[str, Any]) -> None:
+    """Write the one file, in the form that its suffix asks for. It is made before it is opened."""
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in makers:
+        raise ValueError(f"Cannot tell what to write to {path}: end it in {' or '.join(makers)}.")
+    content = makers[path.suffix.lower()]()
+    path.write_bytes(content.encode() if isinstance(content, str) else content)

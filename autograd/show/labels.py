@@ -1,0 +1,70 @@
+"""The pieces of Graphviz's HTML-like labels. Whatever text goes in stays text."""
+
+import html
+from typing import Any
+
+import numpy as np
+
+from .formulas import extent, number
+from .names import HIGH, LOW
+
+INK, FAINT, LINE, PAPER = "#1b2430", "#566170", "#808b99", "#ffffff"
+GRAD, ALARM = "#a03c00", "#d1242f"
+POSITIVE, NEGATIVE = (47, 127, 209), (224, 112, 40)
+SMALL = set(HIGH + LOW)
+NARROW = set(" .,:;'()[]*/-ijlftr")
+
+
+def words(text: str, colour: str = INK, span: int = 1, bold: bool = False, **look: Any) -> str:
+    """A cell of text. We set its width, since the viewer's font may be wider than Graphviz's."""
+    lines = [line[i : i + 100] for line in text.split("\n") for i in range(0, len(line) or 1, 100)]
+    lines = lines if len(lines) <= 12 else [*lines[:11], "..."]
+    widths = [sum(3.3 if c in NARROW else 4 if c in SMALL else 7 if c.isupper() else 5.7 for c in x) for x in lines]
+    look["WIDTH"] = max(look.get("WIDTH", 0), round(max(widths) * (1.08 if bold else 1)) + 5)
+    safe = [html.escape(x or " ").replace("\\", "\\\\").replace("]", "&#93;") for x in lines]
+    content = "<BR/>".join(safe)
+    content = f'<FONT COLOR="{colour}">{f"<B>{content}</B>" if bold else content}</FONT>'
+    return cell(content, COLSPAN=span, BALIGN="LEFT", **look)
+
+
+def cell(content: str, **look: Any) -> str:
+    options = "".join(f' {key}="{value}"' for key, value in look.items())
+    return f'<TD ALIGN="LEFT"{options}>{content}</TD>'
+
+
+def row(*cells: str) -> str:
+    return f"<TR>{''.join(cells)}</TR>"
+
+
+def table(
+    rows: list, border: int = 1, colour: str = LINE, fill: str = PAPER, dashed: bool = False
+) -> str:
+    look = f'BORDER="{border}" COLOR="{colour}" BGCOLOR="{fill}"' + ' STYLE="dashed"' * dashed
+    return f'<TABLE {look} CELLBORDER="0" CELLSPACING="0" CELLPADDING="2">{"".join(rows)}</TABLE>'
+
+
+def matrix(x: np.ndarray, colour: str) -> str:
+    """A cell with a matrix's numbers if it is tiny, else its heat map and its range."""
+    if max(x.shape) <= 3:
+        return cell(table([row(*(words(number(v), colour) for v in line)) for line in x], border=0))
+    small = _shrunk(_shrunk(x, 16).T, 16).T
+    top = np.abs(small[np.isfinite(small)]).max(initial=0) or 1
+    side = 7 if max(small.shape) <= 8 else 4
+    square = {"WIDTH": side, "HEIGHT": side, "FIXEDSIZE": "TRUE"}
+    rows = [row(*(cell("", BGCOLOR=heat(v / top), **square) for v in line)) for line in small]
+    size = f'WIDTH="{side * small.shape[1]}" HEIGHT="{side * len(small)}" FIXEDSIZE="TRUE"'
+    grid = f'<TABLE {size} ALIGN="LEFT" BORDER="0" CELLSPACING="0" CELLPADDING="0">{"".join(rows)}'
+    return cell(table([row(cell(f"{grid}</TABLE>")), row(words(extent(x), colour))], border=0))
+
+
+def _shrunk(x: np.ndarray, most: int) -> np.ndarray:
+    """At most that many rows. Each shows the largest of the cells that it stands for."""
+    parts = np.array_split(x, min(most, len(x)))
+    return np.array([np.take_along_axis(p, np.abs(p).argmax(0)[None], 0)[0] for p in parts])
+
+
+def heat(share: float) -> str:
+    if not np.isfinite(share):
+        return "#000000"
+    full = POSITIVE if share > 0 else NEGATIVE
+    return "#" + "".join(f"{round(245 + (c - 245) * abs(share)):02x}" for c in full)

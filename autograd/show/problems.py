@@ -1,0 +1,61 @@
+"""Practice problems: small whole numbers, in which every usual mistake shows in the answer."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from .. import graph, modes
+from ..value import Value
+from .marking import Marker
+from .walk import Walkthrough
+
+NUMBERS = [-4, -3, -2, 2, 3, 4, 5]  # no 0, 1 or -1: with those, a wrong method can pass
+BINARY = [operator.add, operator.sub, operator.mul, operator.mul, operator.truediv]
+UNARY = [lambda x: x**2, lambda x: x**2, Value.relu]
+
+
+def problem(seed: Any, size: int) -> Value:
+    if size not in range(2, 9):
+        raise ValueError(f"size is the number of operations, from 2 to 8, not {size!r}.")
+    random = np.random.default_rng(np.random.randint(2**31) if seed is None else seed)
+    with modes.setting(modes.RECORDING, True):
+        while True:
+            loss = _attempt(random, size)
+            if loss is not None and _is_fair(loss):
+                return loss
+
+
+def _attempt(random: Any, size: int) -> Value | None:
+    """Each operation takes the one before, so everything leads to the result."""
+    starts = random.choice(NUMBERS, 2 if size < 4 else 3, replace=False)
+    pool = [Value(x, name) for x, name in zip(starts, "wuv", strict=False)]
+    unused, last = pool[1:], pool[0]
+    for name in [*"abcdefg"[: size - 1], "L"]:
+        other = unused[0] if unused else pool[random.integers(len(pool))]
+        if len(pool) > len(starts) and random.random() < 0.3:
+            new = UNARY[random.integers(len(UNARY))](last)
+        else:
+            pair = (last, other) if random.random() < 0.5 else (other, last)
+            new = BINARY[random.integers(len(BINARY))](*pair)
+            unused = unused[1:]
+        if other is last or new.data % 1 or not 2 <= abs(new.data) <= 100:
+            return None
+        new.label, last = name, new
+        pool.append(new)
+    return None if unused else last
+
+
+def _is_fair(loss: Value) -> bool:
+    nodes = graph.order(loss)
+    grads = graph.backpropagate(nodes, 1.0)
+    inputs = [x for node in nodes for x in node.inputs]
+    if len(inputs) == len(set(inputs)):
+        return False  # some value should be used twice
+    if any(g % 0.5 or not 0 < abs(g) <= 200 for g in grads.values()):
+        return False
+    if any(abs(grads[x]) == 1 for x in nodes[1:]):
+        return False  # an upstream of 1 can be forgotten unnoticed
+    marker = Marker(Walkthrough(loss, None, None, 4)._tell)
+    names = [x.label for x in nodes if not x.op]
+    return all(any(wrong[k] != marker.truth[k] for k in names) for _, _, wrong in marker.wrong_ways())

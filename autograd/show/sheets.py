@@ -1,0 +1,139 @@
+"""Worksheet: a backprop exercise with blanks, and its worked key."""
+
+import base64
+import html
+from functools import cached_property
+from string import Template
+from typing import Any
+
+from ..nonfinite import all_finite
+from . import document
+from .boxes import Painter
+from .document import Blocks, Heading, Table
+from .marking import Marker, Report
+from .picture import Picture
+from .views import view
+from .walk import Walkthrough
+
+MAX_VALUES = 40
+
+
+class Sheet:
+    """A page to print: with blanks, or with every answer."""
+
+    def __init__(self, walk: Walkthrough, subtitle: str, solved: bool) -> None:
+        self._walk, self._tell, self._solved = walk, walk._tell, solved
+        self.title = ("Key: backprop by hand" if solved else "Backprop by hand") + f", {subtitle}" * bool(subtitle)
+
+    def save(self, path: Any) -> None:
+        """Write the one file: .html to print, or .md."""
+        document.write(path, {".html": self._page, ".md": self._markdown})
+
+    def _parts(self) -> dict[str, Blocks]:
+        tell, steps = self._tell, list(self._walk)
+        root, n = tell.root.name, tell.n
+
+        def answers(*texts: str) -> list[str]:
+            return [text if self._solved else "" for text in texts]
+
+        def worked(*forms: str) -> str:
+            return " = ".join(dict.fromkeys(filter(None, forms)))
+
+        given = ", ".join(f"{x.name} = {n(x.value)}" for x in tell.leaves)
+        forward = [
+            [f"{step.name} = {step.symbols}", *answers(worked(step.numbers, n(step.value)))]
+            for step in steps
+            if step.phase == "forward"
+        ]
+        backward = [
+            [step.name, row.to, *answers(n(step.upstream), worked(row.symbols, row.numbers, n(row.local)), n(row.product))]
+            for step in steps
+            for row in step.rows
+        ]
+        pieces: dict[str, list[str]] = {}
+        for row in (row for step in steps for row in step.rows):
+            pieces.setdefault(row.to, []).append(n(row.product))
+        gradients = self._walk.gradients
+        totals = [
+            [f"d{root}/d{name}", *answers(worked(" + ".join(texts).replace("+ -", "- "), n(gradients[name])))]
+            for name, texts in pieces.items()
+        ]
+        parts: dict[str, Blocks] = {
+            "given": [f"Given {given}. Find the gradient of {root}, starting from d{root}/d{root} = 1."],
+            "forward": [Heading("1. Forward"), Table(["compute", "value"], forward)],
+            "backward": [
+                Heading("2. Backward: upstream x local, for each edge"),
+                Table(["from", "to", "upstream", "local derivative", "product"], backward),
+            ],
+            "totals": [Heading("3. Totals: add what each receives"), Table(["gradient", "total"], totals)],
+            "update": [],
+        }
+        if tell.lr is not None:
+            rows = [
+                [x.name, *answers(f"{n(x.value)} - {tell.times(tell.lr, gradients[x.name])} = {n(new)}")]
+                for x, new in tell.updated().items()
+            ]
+            heading = Heading(f"4. Update: new = old - {tell.lr:g} x gradient")
+            parts["update"] = [heading, Table(["name", "new value"], rows)]
+        return parts
+
+    @cached_property
+    def _svg(self) -> str:
+        shown = view(self._walk._snapshot, "operations", None)
+        grads = self._walk._flow.grads if self._solved else {}
+        painter = Painter(shown, grads, "still" if self._solved else "blank")
+        painter.wide = True  # the tables need the page's height
+        return Picture(painter).svg
+
+    def _page(self) -> str:
+        parts = {name: document.as_html(blocks) for name, blocks in self._parts().items()}
+        body = Template(document.asset("sheet.html")).substitute(
+            parts, title=html.escape(self.title), picture=self._svg,
+            signature="" if self._solved else "Name: ________________________",
+        )  # fmt: skip
+        return document.page(self.title, body, "sheet.css")
+
+    def _markdown(self) -> str:
+        given, *rest = map(document.as_markdown, filter(None, self._parts().values()))
+        image = f"![The graph](data:image/svg+xml;base64,{base64.b64encode(self._svg.encode()).decode()})\n"
+        return "\n".join(["# " + document.as_markdown([self.title]), given, image, *rest])
+
+    def __repr__(self) -> str:
+        blocks = [block for part in self._parts().values() for block in part]
+        return document.as_text([Heading(self.title), *blocks])
+
+    def _repr_html_(self) -> str:
+        return document.framed(self._page())
+
+
+class Key(Sheet):
+    @property
+    def answers(self) -> dict[str, float]:
+        """Every answer, under the name that `check` takes."""
+        return Marker(self._tell).truth
+
+
+class Worksheet(Sheet):
+    """`.save(path)` writes the sheet, `.key.save(path)` the answers, and `.check` marks some."""
+
+    def __init__(self, loss: Any, lr: float | None, subtitle: str = "") -> None:
+        walk = Walkthrough(loss, lr, None, 4)
+        items = walk._snapshot.items
+        if any(x.shape or (x.op and x.op.scalar is None) for x in items) or not items[-1].op:
+            raise ValueError(
+                "A worksheet needs a computation on single numbers. Use Values, or one sample "
+                "with a loss such as mse."
+            )
+        if len(items) > MAX_VALUES:
+            raise ValueError(
+                f"{len(items):,} values are too many to do by hand; the limit is {MAX_VALUES}. "
+                "Use one sample and a smaller network, or practice()."
+            )
+        if not all(map(all_finite, [x.value for x in items] + list(walk._flow.grads.values()))):
+            raise ValueError("This graph has inf or nan in it: diagnose(loss) shows where.")
+        super().__init__(walk, subtitle, solved=False)
+        self.key = Key(walk, subtitle, solved=True)
+
+    def check(self, answers: dict) -> Report:
+        """Mark some answers: {"w": gradient, "value h": ..., "local h w": ..., "new w": ...}."""
+        return Marker(self._tell).mark(answers)

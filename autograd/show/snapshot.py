@@ -1,0 +1,142 @@
+"""A graph as the forward pass saw it, frozen, so that every view of it agrees."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .. import indexing
+from ..cells import Cell
+from ..graph import NONE_YET, Node, by_id
+from ..nonfinite import all_finite
+from . import names
+from .neurons import find_neurons
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Item:
+    """One node."""
+
+    node: Any
+    op: Any = None  # None for a leaf
+    operands: list = field(default_factory=list)  # an Item each, or None for a constant
+    saved: tuple = ()
+    wanted: list[int] = field(default_factory=list)  # the operands that get a gradient
+    uses: list = field(default_factory=list)  # (user, operand number), in forward order
+    value: Any = None
+    tracked: bool = False
+    kind: str = "inner"  # or "input", "parameter", "result"
+    name: str = ""
+
+    @property
+    def shape(self) -> tuple:
+        return self.node.shape
+
+    @property
+    def flows(self) -> list:
+        """The uses that hand a gradient back, in backward order."""
+        flows = [(user, i) for user, i in self.uses if user.tracked and i in user.wanted]
+        return sorted(flows, key=lambda use: -use[0].node._id)
+
+
+class Snapshot:
+    def __init__(self, roots: list[Node]) -> None:
+        nodes, seen = list(dict.fromkeys(roots)), {*roots, None}
+        for node in nodes:
+            if type(node) is not Cell or node._owner.op is not None:  # a weight is a leaf
+                fresh = dict.fromkeys(x for x in node._operands if x not in seen)
+                seen.update(fresh)
+                nodes += fresh
+        self.of: dict[Any, Item] = {}  # by node, and a cell by (owner, position) too
+        self.items: list[Item] = []
+        for node in sorted(nodes, key=by_id):
+            key = (node._owner, node._at) if type(node) is Cell else node
+            if key not in self.of:
+                self.items.append(self.of.setdefault(key, self._item(node)))
+            self.of[node] = self.of[key]
+        self.roots = list(dict.fromkeys(self.of[root] for root in roots))
+        for item in self.items:
+            if type(item.node) is Cell and item.op:
+                item.saved = (item.operands[0].value, item.node._at, item.value)
+            if item.op is None:
+                learns = item.tracked or item.node._role in ("weight", "bias", "parameter")
+                item.kind = "parameter" if learns else "input"
+        self.neurons = find_neurons(self.items, self.roots)
+        for root in self.roots:
+            root.kind = "result" if root.op else root.kind
+        names.assign(self)
+
+    def _item(self, node: Any) -> Item:
+        item = Item(node, tracked=node._tracked)
+        if type(node) is Cell and node._owner in self.of:
+            owner = self.of[node._owner]
+            item.op, item.operands, item.wanted = indexing.index, [owner], [0] * owner.tracked
+            owner.uses.append((item, 0))
+        if type(node) is Cell or node.op is None:
+            item.value = node._now()
+            return item
+        item.op, item.saved, item.value = node.op, node._saved, node._saved[-1]
+        item.operands = [self.of.get(x) for x in node._operands]
+        item.wanted = [i for i, source in enumerate(node._sources) if source is not None]
+        for i, operand in enumerate(item.operands):
+            if operand:
+                if not operand.saved:  # it may have been assigned to or frozen since
+                    operand.value = item.saved[i]
+                    flows = i < len(node._sources) and node._sources[i] is not None
+                    operand.tracked = flows or (operand.tracked and bool(operand.uses))
+                operand.uses.append((item, i))
+        return item
+
+    def find(self, what: Any) -> Item:
+        """The item for a name or a node. A weight's cell may stand for its whole Tensor."""
+        if isinstance(what, str):
+            found = [x for x in self.items if what in (x.name, names.to_ascii(x.name))]
+            some = ", ".join(item.name for item in self.items[:12])
+            if not found:
+                more = ", ..." * (len(self.items) > 12)
+                raise ValueError(f"Nothing here is called {what!r}. The names are: {some}{more}")
+            return next((item for item in found if item.name == what), found[0])
+        if not isinstance(what, Node):
+            raise TypeError(f"Give a Value, a Tensor or a name, not {type(what).__name__}.")
+        for key in [(what._owner, what._at), what._owner] if type(what) is Cell else [what]:
+            if key in self.of:
+                return self.of[key]
+        raise ValueError(
+            "The result was not computed from that node. If it is a whole weight Tensor and the "
+            "graph is of one sample, pick one weight, such as layer.neurons[0].w[0]."
+        )
+
+    def downstream(self, focus: Any) -> list[Item]:
+        """The items on the paths from `focus` to the roots; all of them for None."""
+        if focus is None:
+            return self.items
+        reached = {self.find(focus)}
+        for item in self.items:
+            if item in reached:
+                reached.update(user for user, _ in item.uses)
+        return [item for item in self.items if item in reached]
+
+    def stored_grads(self) -> dict[Item, Any]:
+        """Each `.grad` that has been computed. A 0 that nobody computed is left out."""
+        grads: dict[Item, Any] = {}
+        for item in reversed(self.items):
+            holder = getattr(item.node, "_owner", item.node)
+            if item.tracked and holder._grad is not None and holder._grad is not NONE_YET:
+                grad = item.node.grad
+                # Looking at a Tensor's .grad makes zeros, so those count only after a pass.
+                if not holder.shape or any(user in grads for user, _ in item.uses) or np.any(grad):
+                    grads[item] = np.array(grad) if item.shape else float(grad)
+        return grads
+
+
+def is_bad(item: Item) -> bool:
+    return not all_finite(item.value)
+
+
+def root_of(loss: Any, what: str) -> Node:
+    if not isinstance(loss, Node):
+        raise TypeError(
+            f"{what} takes one result of a computation on Values or Tensors, such as a loss, not "
+            f"a {type(loss).__name__}. Keep the node itself, not its .data or .item()."
+        )
+    return loss

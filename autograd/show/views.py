@@ -1,0 +1,156 @@
+"""Which boxes and edges a picture has: one graph at three levels, and folded if it is large."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from .neurons import Neuron
+from .snapshot import Item, Snapshot
+
+LEVELS = ("operations", "neurons", "layers")
+FOLD_ABOVE = 60  # boxes
+MAX_BOXES, MAX_EDGES = 200, 1200  # even when a level is asked for
+
+
+@dataclass(eq=False)
+class Box:
+    kind: str  # "value", "neuron", "layer" or "group"
+    items: list[Item]  # all that it stands for; the last is what it gives out
+    neurons: list[Neuron] = field(default_factory=list)
+
+
+@dataclass
+class Edge:
+    start: Box
+    end: Box
+    use: tuple[Item, int] | None = None  # the one use that it stands for, if it is just one
+    weight: Item | None = None
+
+
+@dataclass
+class View:
+    level: str
+    boxes: list[Box]
+    edges: list[Edge]
+    notes: list[str]
+
+
+def view(snapshot: Snapshot, level: str | None, focus: Any) -> View:
+    if level not in (None, *LEVELS):
+        raise ValueError(f"level is 'operations', 'neurons' or 'layers', not {level!r}.")
+    items = snapshot.downstream(focus)
+    shown = set(items)
+    neurons = [n for n in snapshot.neurons if n.net in shown and n.net is not items[0]]
+    apart = {*snapshot.roots, *([] if focus is None else items[:1])}
+    hidden = len(snapshot.items) - len(items)
+    notes = [f"Only the paths from {items[0].name}: {hidden:,} other values are left out."] * bool(hidden)
+    scalar = [n for n in neurons if not n.net.shape]
+    network = len(scalar) >= 3 and focus is None
+    for tried in [level] if level else LEVELS[network:]:
+        boxes = _boxes(items, {"operations": [], "neurons": scalar}.get(tried, neurons), tried, apart)
+        limit = MAX_BOXES if level and tried != "layers" else FOLD_ABOVE
+        if len(boxes) <= limit and len(edges := _edges(boxes)) <= MAX_EDGES:
+            break
+    else:
+        if level in ("operations", "neurons"):
+            raise ValueError(
+                f"At this level the picture has {len(boxes):,} boxes; the limit is {MAX_BOXES} "
+                f"boxes and {MAX_EDGES:,} edges. Leave out level= for a summary, or pass "
+                "focus=node for just the paths from that node."
+            )
+        boxes = _folded(boxes, apart)
+        edges = _edges(boxes)
+    if len(boxes) < len(items):
+        kinds = Counter(box.kind for box in boxes if box.kind != "value")
+        into = " and ".join(f"{n} {kind}{'s' * (n > 1)}" for kind, n in kinds.items())
+        folded = len(items) - (len(boxes) - kinds.total())
+        notes.append(f"{folded:,} values are folded into {into}.")
+    return View(tried, boxes, edges, notes)
+
+
+def _boxes(items: list[Item], neurons: list[Neuron], level: str, apart: set) -> list[Box]:
+    shown, home = set(items), {}
+    groups: dict[Any, Box] = {}
+    inside = {part for neuron in neurons for part in neuron.parts}
+    absorbed: dict[Item, bool] = {}
+    for neuron in neurons:
+        key = (neuron.owner is None, neuron.layer) if level == "layers" else neuron
+        box = groups.setdefault(key, Box(level[:-1], []))
+        box.neurons.append(neuron)
+        for leaf in [*(w for w, _ in neuron.pairs), neuron.bias]:
+            if leaf in shown and leaf not in apart and leaf not in absorbed:
+                # In a layer always; in a neuron, unless something else has an edge from it.
+                absorbed[leaf] = level == "layers" or all(user in inside for user, _ in leaf.uses)
+                if absorbed[leaf]:
+                    home[leaf] = box
+        home.update({item: box for item in (*neuron.parts, neuron.out)})
+    if level == "neurons":  # a leaf that is some neuron's input needs a box for that edge
+        for neuron in neurons:
+            for _, x in neuron.pairs:
+                if x and x.op is None:
+                    home.pop(x, None)
+    else:
+        fed = {x for neuron in neurons for _, x in neuron.pairs if x in shown and x.op is None}
+        if len(fed := fed - apart - set(home)) > 1:
+            home.update(dict.fromkeys(fed, Box("group", [])))
+    for item in items:
+        if item not in home:
+            home[item] = Box("value", [])
+        home[item].items.append(item)
+    return list({home[item]: None for item in items})
+
+
+def _edges(boxes: list[Box]) -> list[Edge]:
+    home = {item: box for box in boxes for item in box.items}
+    edges, joined = [], set()
+    for box in boxes:
+        if box.kind == "neuron":
+            (neuron,) = box.neurons
+            edges += [Edge(home[x], box, None, w) for w, x in neuron.pairs if x in home]
+            leaves = [x for x in (*(w for w, _ in neuron.pairs), neuron.bias) if x in home]
+            edges += [Edge(home[x], box) for x in leaves if home[x].kind == "value"]
+            continue
+        for item in box.items:
+            for i, operand in enumerate(item.operands):
+                start = home.get(operand)
+                if start and box.kind == "value" and start.kind in ("value", "neuron"):
+                    edges.append(Edge(start, box, (item, i)))
+                elif start and start is not box and (start, box) not in joined:
+                    joined.add((start, box))
+                    edges.append(Edge(start, box))
+    return edges
+
+
+def depths(boxes: list[Box]) -> dict[Box, int]:
+    """How many boxes lie on the longest way from a leaf to each box."""
+    home = {item: box for box in boxes for item in box.items}
+    depth: dict[Box, int] = {}
+    for box in sorted(boxes, key=lambda box: (bool(box.items[-1].op), box.items[-1].node._id)):
+        before = {home.get(x) for item in box.items for x in item.operands}
+        depth[box] = 1 + max((depth.get(x, -1) for x in before if x), default=-1)  # type: ignore[arg-type]
+    return depth
+
+
+def _folded(boxes: list[Box], apart: set) -> list[Box]:
+    """Keep the layers and both ends. Merge the crowded depths, and the whole of a long middle."""
+    depth = depths(boxes)
+    few_layers = sum(box.kind == "layer" for box in boxes) <= 12
+    kept = [b for b in boxes if (b.kind == "layer" and few_layers) or b.items[-1] in apart]
+    kept = kept if len(kept) <= 30 else []  # a crowd of results is folded like any other
+    loose = [box for box in boxes if box not in kept]
+    levels = sorted({depth[box] for box in loose})
+    middle = set(levels[3:-2]) if len(levels) > 6 else set()
+    groups = defaultdict(list)
+    for box in loose:
+        last = box.items[-1]
+        groups["middle" if depth[box] in middle else (depth[box], last.op or last.kind)].append(box)
+    if len(groups) > 24:  # too many kinds of op side by side
+        merged = defaultdict(list)
+        for key, group in groups.items():
+            merged[key[0]] += group
+        groups = merged
+    folded = list(kept)
+    for group in groups.values():
+        items = sorted((x for box in group for x in box.items), key=lambda item: item.node._id)
+        folded += group if len(group) <= 3 else [Box("group", items)]
+    return sorted(folded, key=lambda box: box.items[0].node._id)
