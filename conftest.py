@@ -18,5 +18,7 @@ settings.load_profile("seeded")
 def clean_slate(doctest_namespace, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.random.seed(0)
-    public = {name: getattr(package, name) for package in (autograd, nn) for name in package.__all__}
+    public = {
+        name: getattr(package, name) for package in (autograd, nn) for name in package.__all__
+    }
     doctest_namespace.update(public, np=np, nn=nn)

@@ -88,7 +88,9 @@ def gradcheck(fn: Callable, *inputs: Any, rtol: float = 1e-6, verbose: bool = Tr
             with np.errstate(all="ignore"):
                 numeric, doubt, corner = _measure(evaluate, point, at)
                 excess = np.nan_to_num(abs(analytic - numeric) - rtol * abs(numeric) - doubt, nan=1)
-            worst = np.argmax(np.where(excess > 0, excess - corner, -1 / (1 + abs(numeric)) - 1e300))
+            worst = np.argmax(
+                np.where(excess > 0, excess - corner, -1 / (1 + abs(numeric)) - 1e300)
+            )
             worst = worst if excess[worst] > 0 else np.argmax(abs(numeric))
             verdict = "ok" if excess[worst] <= 0 else "kink"
             verdict = "WRONG" if (excess > corner).any() else verdict

@@ -13,7 +13,8 @@ import autograd as ag
 from . import convert, graph, modes
 
 PRODUCT = tuple(
-    os.path.join(os.path.dirname(os.path.dirname(__file__)), name, "") for name in ("autograd", "nn")
+    os.path.join(os.path.dirname(os.path.dirname(__file__)), name, "")
+    for name in ("autograd", "nn")
 )
 
 

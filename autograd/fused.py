@@ -103,9 +103,7 @@ def dot(xs: Any, ys: Any, *, bias: Any = None) -> Any:
 
 
 def _scalars(items: Any) -> bool:
-    return not isinstance(items, Node) and all(
-        isinstance(x, (Value, *convert.REAL)) for x in items
-    )
+    return not isinstance(items, Node) and all(isinstance(x, (Value, *convert.REAL)) for x in items)
 
 
 def total(values: Iterable) -> Any:

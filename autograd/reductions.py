@@ -15,7 +15,9 @@ from .graph import Node
 
 
 def axes_of(x: Any, axis: Any) -> tuple:
-    return tuple(range(x.ndim)) if axis is None or not x.ndim else normalize_axis_tuple(axis, x.ndim)
+    return (
+        tuple(range(x.ndim)) if axis is None or not x.ndim else normalize_axis_tuple(axis, x.ndim)
+    )
 
 
 def _count(x: Any, axis: Any) -> int:

@@ -42,7 +42,7 @@ class Tensor(Node):
         upstream = self._gather(grads, patches) if patches else grads[self]
         op, i = self.op, -1
         for source in self._sources:
-            i += 1  # noqa: SIM113
+            i += 1
             if source not in grads:
                 continue
             if op.scalar is not None:
@@ -53,7 +53,11 @@ class Tensor(Node):
                 continue
             else:
                 piece = op.vjp(i, upstream, saved) if op.variadic else op.rules[i](upstream, *saved)
-            if type(source) is Tensor and grads[source] is NONE_YET and piece.shape == source._data.shape:
+            if (
+                type(source) is Tensor
+                and grads[source] is NONE_YET
+                and piece.shape == source._data.shape
+            ):
                 grads[source] = piece
             else:
                 receive(source, piece, grads)

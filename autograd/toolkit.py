@@ -19,9 +19,32 @@ from .modes import quietly, strictly
 from .trees import leaves
 
 __all__ = [
-    "Grid", "as_array", "as_tensor", "assign", "dot_rows", "first_max", "gradients", "holds_nodes",
-    "home", "leaves", "linear", "mark", "need", "uniform", "compiled_step", "numbers", "peek", "position",
-    "quietly", "require", "row", "squared_error", "strictly", "take", "weighted_sum", "learning",
+    "Grid",
+    "as_array",
+    "as_tensor",
+    "assign",
+    "compiled_step",
+    "dot_rows",
+    "first_max",
+    "gradients",
+    "holds_nodes",
+    "home",
+    "learning",
+    "leaves",
+    "linear",
+    "mark",
+    "need",
+    "numbers",
+    "peek",
+    "position",
+    "quietly",
+    "require",
+    "row",
+    "squared_error",
+    "strictly",
+    "take",
+    "uniform",
+    "weighted_sum",
 ]  # fmt: skip
 
 

@@ -17,7 +17,9 @@ def peers(workload, *names):
 
 
 def scalar(title, function, target):
-    return Row(title, f"scalar.{function} ours", {"micrograd": f"scalar.{function} micrograd"}, target)
+    return Row(
+        title, f"scalar.{function} ours", {"micrograd": f"scalar.{function} micrograd"}, target
+    )
 
 
 # fmt: off

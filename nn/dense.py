@@ -67,7 +67,9 @@ class Layer(Module):
     def _sample(self, x: list, only: int | None, activation: Any) -> Any:
         inputs, scalars = row(x), self._opened()
         ws, bs = scalars.weight.rows(), scalars.bias.rows()
-        sums = (dot_rows(ws[i], inputs, bs[i]) for i in (range(self.nout) if only is None else [only]))
+        sums = (
+            dot_rows(ws[i], inputs, bs[i]) for i in (range(self.nout) if only is None else [only])
+        )
         if activation in (softmax, log_softmax):  # these look at the whole layer at once
             outputs = activation(list(sums))
         else:
@@ -151,7 +153,9 @@ class Neuron(Module):
     def w(self, new: Any) -> None:
         new = numbers(as_tensor(new))
         if new.shape != (self.nin,):
-            raise ValueError(f"This neuron has {self.nin} weights, so shape {new.shape} cannot fit.")
+            raise ValueError(
+                f"This neuron has {self.nin} weights, so shape {new.shape} cannot fit."
+            )
         self._layer.weight.data[self._index] = new
 
     @property

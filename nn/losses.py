@@ -79,7 +79,9 @@ def binary_cross_entropy(prediction: Any, target: Any, *, reduction: str = "mean
     return _reduce(formula, prediction, target, reduction)
 
 
-def binary_cross_entropy_with_logits(prediction: Any, target: Any, *, reduction: str = "mean") -> Any:
+def binary_cross_entropy_with_logits(
+    prediction: Any, target: Any, *, reduction: str = "mean"
+) -> Any:
     """Sigmoid and `binary_cross_entropy` in one. It takes raw scores and cannot saturate.
 
     >>> binary_cross_entropy_with_logits(Value(40.0), 0).data

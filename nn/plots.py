@@ -67,7 +67,9 @@ def plot_boundary(
         colour, region = f"C{k}", (said == label).reshape(xs.shape) * 1.0
         ax.contourf(xs, ys, region, levels=[0.5, 1.5], colors=[colour], alpha=0.2)
         marker = "o^sDvP*Xph"[k % 10]
-        ax.scatter(*X[truth == label].T, c=colour, marker=marker, ec="white", label=f"class {label}")
+        ax.scatter(
+            *X[truth == label].T, c=colour, marker=marker, ec="white", label=f"class {label}"
+        )
     dense = [m for _, m in model.named_modules() if isinstance(m, (Layer, Neuron))]
     if neurons and len(dense) > 1 and isinstance(dense[0], Layer) and dense[0].nin == 2:
         style = {"color": "grey", "linestyle": "--", "linewidth": 0.8, "zorder": 0.9}
@@ -77,7 +79,7 @@ def plot_boundary(
                 ax.axline(foot, foot + np.array([-w[1], w[0]]), **style)
         ax.plot([], [], label="hidden neuron", **style)
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel=names[0], ylabel=names[1])
-    ax.legend(fontsize="small")
+    ax.legend(fontsize="small", ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.15))
     return ax
 
 
@@ -124,7 +126,9 @@ def plot_loss_surface(
     if path is not None:
         ax.plot(*points.T, ".-", color="C1", label="descent")
         ax.plot(*points[0], "s", color="C1", mec="black", label="start")
-    ax.plot(*points[-1], "*", color="C3", ms=13, mec="white", label="now" if path is None else "end")
+    ax.plot(
+        *points[-1], "*", color="C3", ms=13, mec="white", label="now" if path is None else "end"
+    )
     labelled = [p.label or names.get(p, "weight") for p in pair]
     ax.set(xlabel=labelled[0], ylabel=labelled[1])
     ax.legend(fontsize="small")

@@ -56,7 +56,9 @@ def train_step(
 
 def _no_gradient(value: Any) -> Exception:
     if isinstance(value, Node):
-        return RuntimeError("Nothing is tracked in the loss: unfreeze a weight, or leave no_grad().")
+        return RuntimeError(
+            "Nothing is tracked in the loss: unfreeze a weight, or leave no_grad()."
+        )
     return TypeError(
         f"The loss is a plain {type(value).__name__}, which has no gradient. Use a loss such as "
         "nn.mse or nn.cross_entropy; a metric such as accuracy belongs in metrics=[...]."

@@ -94,7 +94,9 @@ def fit(
     if lr is not None:
         optimizer.lr = lr
     history = History(loss=[])
-    trainer = Trainer(train_step(model, loss, optimizer, jit=jit, clip=clip), data, batch_size, random)
+    trainer = Trainer(
+        train_step(model, loss, optimizer, jit=jit, clip=clip), data, batch_size, random
+    )
     judge = Judge(model, loss, metrics, data, held_out, patience, history)
     one_by_one = bool(judge.busy or schedule or callback or not jit)
 
@@ -234,7 +236,9 @@ def _named(metrics: Any, loss: Callable) -> dict[str, Callable]:
             metrics[name if name not in metrics else f"{name}_{len(metrics)}"] = f
     for name, f in metrics.items():
         if not callable(f) or name == "loss":
-            raise TypeError(f"A metric is a function, such as nn.accuracy, not named 'loss': {f!r}.")
+            raise TypeError(
+                f"A metric is a function, such as nn.accuracy, not named 'loss': {f!r}."
+            )
 
     def told(f: Callable, prediction: Any, target: Any) -> Any:
         raw = loss in (losses.binary_cross_entropy_with_logits, losses.hinge) or np.min(target) < 0

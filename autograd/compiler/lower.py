@@ -110,7 +110,11 @@ class Lowering:
             if not term.scalar and math.prod(term.shape) and _native(term.op, term.shape):
                 length[term] = 1
                 for x in term.inputs:
-                    if x.uses == 1 and x.shape == term.shape and length[term] + length.get(x, CHAIN) <= CHAIN:
+                    if (
+                        x.uses == 1
+                        and x.shape == term.shape
+                        and length[term] + length.get(x, CHAIN) <= CHAIN
+                    ):
                         length[term] += length[x]
                         inner.add(x)
         return inner
@@ -162,8 +166,12 @@ class Lowering:
 
         chain.append((op, [*map(operand, operands)], (out, columns, 1)))
         for op, inputs, result in chain:
-            starts, steps, moves = zip(result, *inputs, *[(0, 0, 0)] * (3 - len(inputs)), strict=True)
-            self.emit(MAP, [*starts], ops.TABLE.index(op), rows, columns, len(chain), *steps, *moves)
+            starts, steps, moves = zip(
+                result, *inputs, *[(0, 0, 0)] * (3 - len(inputs)), strict=True
+            )
+            self.emit(
+                MAP, [*starts], ops.TABLE.index(op), rows, columns, len(chain), *steps, *moves
+            )
         return out.transpose(np.argsort(axes))
 
     def dots(self, lengths: Any, pairs: Any) -> Any:
@@ -181,8 +189,14 @@ class Lowering:
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
         if m * k * n > LARGE_PRODUCT:
             return self.hand_back(np.matmul, (*batch, m, n), [a, b])
-        (a, flip_a, step_a), (b, flip_b, step_b) = self._matrices(a, batch), self._matrices(b, batch)
-        kind, out = BLAS if n > 1 and m * k * n > SMALL_PRODUCT else MATMUL, self.new((*batch, m, n))
+        (a, flip_a, step_a), (b, flip_b, step_b) = (
+            self._matrices(a, batch),
+            self._matrices(b, batch),
+        )
+        kind, out = (
+            BLAS if n > 1 and m * k * n > SMALL_PRODUCT else MATMUL,
+            self.new((*batch, m, n)),
+        )
         self.emit(kind, [out, a, b], math.prod(batch), m, k, n, flip_a, flip_b, step_a, step_b)
         return out
 

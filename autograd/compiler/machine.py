@@ -17,7 +17,20 @@ import numpy as np
 from .. import kernels, ops
 from ..extras import need
 from .lower import (
-    ARITY, BLAS, CHECK, COPY, DOTS, END, FEED, GATHER, MAP, MATMUL, PUT, STRIP, TAKE, WIDTH,
+    ARITY,
+    BLAS,
+    CHECK,
+    COPY,
+    DOTS,
+    END,
+    FEED,
+    GATHER,
+    MAP,
+    MATMUL,
+    PUT,
+    STRIP,
+    TAKE,
+    WIDTH,
 )  # fmt: skip
 from .program import BUFFER, CODE, DONE, FAILED, LOSSES, RESTART, ROWS, STEP, STEPS, TABLE
 

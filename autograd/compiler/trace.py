@@ -99,7 +99,11 @@ def compiled_step(describe: Callable, eager: Callable) -> Callable:
     compiled = Compiled(describe)
 
     def step(X: Any, y: Any) -> float:
-        if type(X) is not np.ndarray or type(y) is not np.ndarray or X.dtype.kind + y.dtype.kind not in REAL:
+        if (
+            type(X) is not np.ndarray
+            or type(y) is not np.ndarray
+            or X.dtype.kind + y.dtype.kind not in REAL
+        ):
             X, y = as_tensor(X), as_tensor(y)
             if isinstance(X, Node) or isinstance(y, Node):
                 if any(isinstance(x, Node) and x._tracked for x in (X, y)):
@@ -122,7 +126,11 @@ def compiled_step(describe: Callable, eager: Callable) -> Callable:
         floats = tuple(np.ascontiguousarray(array, float) for array in data)
         if batches is not None:
             batches = np.ascontiguousarray(batches, np.int64)
-            if len(batches) != len(losses) or batches.min() < 0 or batches.max() >= min(map(len, data)):
+            if (
+                len(batches) != len(losses)
+                or batches.min() < 0
+                or batches.max() >= min(map(len, data))
+            ):
                 raise ValueError("Each loss needs one batch of row numbers within the data.")
         done = 0
         while done < len(losses):

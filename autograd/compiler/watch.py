@@ -77,15 +77,23 @@ class Watch:
         return [*self._view(vars(kind).values()), *kind.__bases__]
 
     def _of_function(self, function: FunctionType) -> list:
-        found = [x for cell in function.__closure__ or () for x in self._read(cell, ["cell_contents"])]
+        found = [
+            x for cell in function.__closure__ or () for x in self._read(cell, ["cell_contents"])
+        ]
         found += [function.__defaults__, function.__kwdefaults__, vars(function) or None]
         if _in_library(function.__globals__.get("__name__")):
             return found
         names = _names(function.__code__)
-        found += self._read(_Globals(function.__globals__), [n for n in names if n in function.__globals__])
+        found += self._read(
+            _Globals(function.__globals__), [n for n in names if n in function.__globals__]
+        )
         modules = set()
         for item in found:  # as in config.scale; the list grows as we go
-            if isinstance(item, ModuleType) and not _in_library(item.__name__) and item not in modules:
+            if (
+                isinstance(item, ModuleType)
+                and not _in_library(item.__name__)
+                and item not in modules
+            ):
                 modules.add(item)
                 found += self._read(item, [name for name in names if name in vars(item)])
         return found

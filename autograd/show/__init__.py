@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from .walk import Walkthrough
 
 
-def draw(what: Any, *, level: str | None = None, focus: Any = None, local: bool = False) -> "Picture":
+def draw(
+    what: Any, *, level: str | None = None, focus: Any = None, local: bool = False
+) -> "Picture":
     """A picture of the graph behind a node or a list of nodes, or of a model.
 
     `level` is "operations", "neurons" or "layers"; by default, the finest that stays readable.

@@ -106,7 +106,9 @@ class Painter:
                 rows.append(row(words("grad", FAINT), grad))
             graph.node(f"w{k}", f"<{table(rows, border=0, fill=fill)}>")
             graph.edge(start, f"w{k}:w", arrowhead="none", **look)
-            graph.edge(f"w{k}:e", end, minlen="3" if busy[edge.end.neurons[0].layer] > 2 else "2", **look)
+            graph.edge(
+                f"w{k}:e", end, minlen="3" if busy[edge.end.neurons[0].layer] > 2 else "2", **look
+            )
 
     def _local(self, edge: Edge) -> str | None:
         if not (self.local and edge.use):
@@ -125,10 +127,15 @@ class Painter:
         if box.kind == "neuron" and self.crowded and self.widths[box.neurons[0].layer] > 4:
             how = marks[0].split(":")[0] if marks else last.op.name.replace("dot", "sum")
             cells = [words(f"{last.name} {how}", bold=True, WIDTH=58, BGCOLOR=FILL[kind])]
-            value, grad = (self._number(what, last, WIDTH=66 if what == 'grad' and self.room else 50) for what in ("value", "grad"))
+            value, grad = (
+                self._number(what, last, WIDTH=66 if what == "grad" and self.room else 50)
+                for what in ("value", "grad")
+            )
             rows = [row(*cells, value, words("grad", FAINT) * bool(grad), grad)]
         else:
-            title = title_of(box) + f", shape {last.shape}" * (box.kind == "value" and bool(last.shape))
+            title = title_of(box) + f", shape {last.shape}" * (
+                box.kind == "value" and bool(last.shape)
+            )
             rows = [row(words(title, span=3, bold=True, BGCOLOR=FILL[kind]))]
             rows += getattr(self, f"_{box.kind}")(box)
             rows += [row(words(mark, ALARM if bad else FAINT, 3)) for mark in marks]
@@ -147,7 +154,9 @@ class Painter:
         loose = [w for w, x in neuron.pairs if x is None]  # these have no edge to sit on
         shown = dict.fromkeys(filter(None, [*loose[:8], neuron.bias, neuron.net, neuron.out]))
         rows = [[words(x.name), self._number("value", x), self._number("grad", x)] for x in shown]
-        header = [] if self.mode == "weights" else [[words(k, FAINT) for k in ("", "value", "grad")]]
+        header = (
+            [] if self.mode == "weights" else [[words(k, FAINT) for k in ("", "value", "grad")]]
+        )
         return [row(*cells) for cells in header + rows if cells[1]]
 
     def _layer(self, box: Box) -> list[str]:

@@ -105,7 +105,9 @@ def _not_finite(snapshot: Snapshot, failure: nonfinite.Failure) -> Finding:
         users = [user for user, _ in path[-1].uses]
         path.append(next((x for x in users if not nonfinite.all_finite(x.value)), users[0]))
     op = item.op.name if item.op else None
-    return Finding(kind, item.name, op, what, remedy, list(map(tidy, operands)), [x.name for x in path])
+    return Finding(
+        kind, item.name, op, what, remedy, list(map(tidy, operands)), [x.name for x in path]
+    )
 
 
 def _forward_cause(item: Item, operands: list) -> tuple[str, str]:
@@ -151,7 +153,9 @@ def _flat_units(snapshot: Snapshot) -> list[Finding]:
     groups = defaultdict(list)  # by op, and by layer or Tensor
     for items in units.values():
         first, width = items[0], items[0].shape[1:2] if len(items[0].shape) in (2, 4) else ()
-        slopes = np.array([local_derivatives(item)[0] for item in items[: None if not first.shape else 1]])
+        slopes = np.array(
+            [local_derivatives(item)[0] for item in items[: None if not first.shape else 1]]
+        )
         slopes = np.moveaxis(slopes, 2, -1) if width else slopes if first.shape else slopes[:, None]
         slopes = slopes.reshape(-1, slopes.shape[-1])
         layer = first if first.shape else neuron_of[first].layer if first in neuron_of else None
@@ -169,7 +173,9 @@ def _flat_units(snapshot: Snapshot) -> list[Finding]:
         what += f"{'nothing' if op is ops.relu else 'almost nothing'} back: {names}."
         kind = "dead" if op is ops.relu else "saturated"
         remedy = "A few do no harm. For many, lower the learning rate or use leaky_relu."
-        findings.append(Finding(kind, flat[0][0].name, op.name, what, remedy if kind == "dead" else SCALE))
+        findings.append(
+            Finding(kind, flat[0][0].name, op.name, what, remedy if kind == "dead" else SCALE)
+        )
     return findings[:8]
 
 

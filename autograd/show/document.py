@@ -135,7 +135,9 @@ def asset(name: str) -> str:
 def page(title: str, body: str, style: str) -> str:
     """A whole HTML file that needs no network."""
     styles = asset("page.css") + asset(style)
-    return Template(asset("page.html")).substitute(title=html.escape(title), style=styles, body=body)
+    return Template(asset("page.html")).substitute(
+        title=html.escape(title), style=styles, body=body
+    )
 
 
 def framed(whole_page: str) -> str:

@@ -97,7 +97,9 @@ class Flow:
         values = dict(changed)
         for item in self.snapshot.items:
             if item not in values and any(x in values for x in item.operands):
-                given = [values.get(x, old) for x, old in zip(item.operands, item.saved, strict=False)]
+                given = [
+                    values.get(x, old) for x, old in zip(item.operands, item.saved, strict=False)
+                ]
                 values[item] = item.op.array(*ieee(given), *item.saved[len(given) : -1])
         return np.asarray(values.get(self.root, self.root.value)).item()
 

@@ -158,7 +158,9 @@ def local_formula(item: Item, i: int, digits: int, at: tuple = ()) -> tuple[str,
         (picked,) = item.op.locals(range(len(saved)), [i])
         in_digits = number(saved[picked] if type(picked) is int else picked, digits)
         return named[picked].name if type(picked) is int and named[picked] else in_digits, in_digits
-    symbols = [Value(x, requires_grad=False) if who else x for who, x in zip(named, saved, strict=True)]
+    symbols = [
+        Value(x, requires_grad=False) if who else x for who, x in zip(named, saved, strict=True)
+    ]
     local = _run(item.op.rules[i], *ieee(symbols))
     more = enough_digits(item.op.rules[i], saved, digits)
     nodes = [(x, who) for x, who in zip(symbols, named, strict=True) if who]

@@ -19,7 +19,10 @@ def words(text: str, colour: str = INK, span: int = 1, bold: bool = False, **loo
     """A cell of text. We set its width, since the viewer's font may be wider than Graphviz's."""
     lines = [line[i : i + 100] for line in text.split("\n") for i in range(0, len(line) or 1, 100)]
     lines = lines if len(lines) <= 12 else [*lines[:11], "..."]
-    widths = [sum(3.3 if c in NARROW else 4 if c in SMALL else 7 if c.isupper() else 5.7 for c in x) for x in lines]
+    widths = [
+        sum(3.3 if c in NARROW else 4 if c in SMALL else 7 if c.isupper() else 5.7 for c in x)
+        for x in lines
+    ]
     look["WIDTH"] = max(look.get("WIDTH", 0), round(max(widths) * (1.08 if bold else 1)) + 5)
     safe = [html.escape(x or " ").replace("\\", "\\\\").replace("]", "&#93;") for x in lines]
     content = "<BR/>".join(safe)

@@ -57,15 +57,22 @@ class Marker:
         self.truth = self.solve()
 
     @quiet
-    def solve(self, rounded: Callable = float, mistake: str = "", at: Any = None) -> dict[str, float]:
+    def solve(
+        self, rounded: Callable = float, mistake: str = "", at: Any = None
+    ) -> dict[str, float]:
         """Every answer in the order of work, with a mistake made at one edge or at all of them."""
         values, answers = {}, {}
         saved = {}
         for item in self.items:
             values[item] = float(item.value)
             if item.op:
-                args = [values[x] if x and x.op else old for x, old in zip(item.operands, item.saved, strict=False)]
-                values[item] = answers[f"value {item.name}"] = rounded(float(item.op.array(*ieee(args))))
+                args = [
+                    values[x] if x and x.op else old
+                    for x, old in zip(item.operands, item.saved, strict=False)
+                ]
+                values[item] = answers[f"value {item.name}"] = rounded(
+                    float(item.op.array(*ieee(args)))
+                )
                 saved[item] = ieee([*args, values[item]])
         grads = {self.tell.root: 1.0}
         answers[self.tell.root.name] = 1.0
@@ -78,7 +85,9 @@ class Marker:
             answers.pop(source.name, None)  # its place is where it becomes final
             answers[source.name] = grads[source]
         if self.tell.lr is not None:
-            answers |= {f"new {x.name}": values[x] - self.tell.lr * grads[x] for x in self.tell.learners}
+            answers |= {
+                f"new {x.name}": values[x] - self.tell.lr * grads[x] for x in self.tell.learners
+            }
         return answers
 
     def wrong_ways(self) -> Iterator[tuple[str, Any, dict]]:
@@ -107,8 +116,10 @@ class Marker:
             if any(_close(x, answers[name], 1e-9) for _, _, answers in ways):
                 return False  # exactly what a mistake gives
             drift = max(abs(run[name] - exact) for run in carried)
-            return fits(name, self.truth) or abs(x - exact) <= min(1.5 * drift, 0.25 * abs(exact)) or any(
-                fits(name, run) and x * exact > 0 for run in carried
+            return (
+                fits(name, self.truth)
+                or abs(x - exact) <= min(1.5 * drift, 0.25 * abs(exact))
+                or any(fits(name, run) and x * exact > 0 for run in carried)
             )
 
         report = Report({name: right(name) for name in typed})
@@ -123,7 +134,9 @@ class Marker:
             likely = [way for way, n in zip(likely, score, strict=True) if n == max(score)]
             report.mistake, at, _ = likely[0]
             where = f" in {equation(at[0])}" if at else " throughout"
-            report.advice += f" It looks as if you {report.mistake}{where}. {ADVICE[report.mistake]}"
+            report.advice += (
+                f" It looks as if you {report.mistake}{where}. {ADVICE[report.mistake]}"
+            )
             if others := list(dict.fromkeys(way[0] for way in likely if way[0] != report.mistake)):
                 report.advice += f" (The same number comes out if you {' or '.join(others)}.)"
         return report
@@ -139,7 +152,9 @@ class Marker:
             for name in self.truth:
                 if key in (spell(name), spell(f"d{root}/d{name}")):
                     return name
-        raise ValueError(f"The sheet does not ask for {key!r}. It asks for: {', '.join(self.truth)}.")
+        raise ValueError(
+            f"The sheet does not ask for {key!r}. It asks for: {', '.join(self.truth)}."
+        )
 
 
 def _local(item: Item, i: int, saved: tuple, mistake: str) -> float:
@@ -164,5 +179,7 @@ def _close(a: float, b: float, share: float = 0.01) -> bool:
 def _number(key: Any, value: Any) -> float:
     x = read_number(value) if isinstance(value, str) else to_float(value)
     if math.isnan(x):
-        raise ValueError(f"The answer for {key!r} is {value!r}. Write a number, such as -0.5 or 1/3.")
+        raise ValueError(
+            f"The answer for {key!r} is {value!r}. Write a number, such as -0.5 or 1/3."
+        )
     return x

@@ -11,7 +11,9 @@ from typing import Any
 from ..graph import Node
 
 DIGITS, HIGH, LOW = "0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹", "₀₁₂₃₄₅₆₇₈₉"
-UP, DOWN, FLAT = (str.maketrans(*x) for x in ((DIGITS, HIGH), (DIGITS, LOW), (HIGH + LOW, DIGITS * 2)))
+UP, DOWN, FLAT = (
+    str.maketrans(*x) for x in ((DIGITS, HIGH), (DIGITS, LOW), (HIGH + LOW, DIGITS * 2))
+)
 
 
 def assign(snapshot: Any) -> None:

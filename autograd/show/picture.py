@@ -63,7 +63,9 @@ class Picture:
             marks = "" if painter.mode == "weights" else ", ".join(warnings(box))
             rows.append([title_of(box), *self._numbers(shown[0] if shown else None), marks])
             rows += [[f"  {item.name}", *self._numbers(item), ""] for item in shown[1:]]
-        return document.as_text([document.Table(["name", "value", "grad", ""], rows), *painter.view.notes])
+        return document.as_text(
+            [document.Table(["name", "value", "grad", ""], rows), *painter.view.notes]
+        )
 
     def _numbers(self, item: Any) -> list[str]:
         weights_only = self._painter.mode == "weights"
@@ -100,14 +102,23 @@ def _run_once(model: Any, level: str | None) -> tuple:
         with modes.setting(modes.TRACE, modes.Trace()), modes.setting(modes.IN_RULE, True):
             if size > 1000 or level == "layers":
                 return model(np.ones((1, nin))), "layers"
-            return model([Value(1.0, requires_grad=False) for _ in range(nin)]), level or "neurons" * (size <= 600) or None
+            return model(
+                [Value(1.0, requires_grad=False) for _ in range(nin)]
+            ), level or "neurons" * (size <= 600) or None
     except (AttributeError, IndexError, TypeError, ValueError) as error:
         raise TypeError("This model needs an input to be drawn: call draw(model(x)).") from error
 
 
 def render(source: str, form: str) -> bytes:
     if found := importlib.util.find_spec("pygraphviz"):
-        command = [sys.executable, "-P", "-c", RENDER, str(Path(str(found.origin)).parents[1]), form]
+        command = [
+            sys.executable,
+            "-P",
+            "-c",
+            RENDER,
+            str(Path(str(found.origin)).parents[1]),
+            form,
+        ]
     elif shutil.which("dot"):
         command = ["dot", f"-T{form}"]
     else:
@@ -118,7 +129,9 @@ def render(source: str, form: str) -> bytes:
     try:
         done = subprocess.run(command, input=source.encode(), capture_output=True, timeout=SECONDS)
     except subprocess.TimeoutExpired:
-        raise ValueError("This layout takes too long. Pass focus=node, or a coarser level.") from None
+        raise ValueError(
+            "This layout takes too long. Pass focus=node, or a coarser level."
+        ) from None
     if done.returncode:
         raise RuntimeError(f"Graphviz failed: {done.stderr.decode(errors='replace')[-500:]}")
     return done.stdout

@@ -74,9 +74,15 @@ def _section(walk: Any, step: Step, item: Any) -> str:
     if step.rows:
         sources = dict.fromkeys(item.operands[i] for i in tell.edges(item)[:8])
         final = {row.to for row in step.rows if row.use == row.uses}
-        nudges = [tell.nudge(x, (0,) * len(x.shape)) for x in sources if x.name in final and np.size(x.value)]
+        nudges = [
+            tell.nudge(x, (0,) * len(x.shape))
+            for x in sources
+            if x.name in final and np.size(x.value)
+        ]
         extras.append(("Check with a nudge", [line for nudge in nudges for line in nudge.blocks()]))
-        small = [i for i in tell.edges(item)[:4] if 1 < np.size(item.operands[i].value) <= MAX_CELLS]
+        small = [
+            i for i in tell.edges(item)[:4] if 1 < np.size(item.operands[i].value) <= MAX_CELLS
+        ]
         cells = [tell.cell(item, i, at) for i in small for at in np.ndindex(item.operands[i].shape)]
         extras.append(("Every cell", list(map(document.Maths, cells))))
     details = "".join(

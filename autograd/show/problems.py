@@ -58,4 +58,6 @@ def _is_fair(loss: Value) -> bool:
         return False  # an upstream of 1 can be forgotten unnoticed
     marker = Marker(Walkthrough(loss, None, None, 4)._tell)
     names = [x.label for x in nodes if not x.op]
-    return all(any(wrong[k] != marker.truth[k] for k in names) for _, _, wrong in marker.wrong_ways())
+    return all(
+        any(wrong[k] != marker.truth[k] for k in names) for _, _, wrong in marker.wrong_ways()
+    )

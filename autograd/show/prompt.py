@@ -64,7 +64,11 @@ def _advance(walk: Any, predict: bool) -> None:
 def read_number(typed: Any) -> float:
     """A number as a learner types it: 0.5, 1/2, or with a typeset minus. nan if it is none."""
     try:
-        return float(Fraction(typed.replace("−", "-").replace(" ", "")) if "/" in typed else typed.replace("−", "-"))
+        return float(
+            Fraction(typed.replace("−", "-").replace(" ", ""))
+            if "/" in typed
+            else typed.replace("−", "-")
+        )
     except (ValueError, ZeroDivisionError):
         return math.nan
 

@@ -23,7 +23,9 @@ class Sheet:
 
     def __init__(self, walk: Walkthrough, subtitle: str, solved: bool) -> None:
         self._walk, self._tell, self._solved = walk, walk._tell, solved
-        self.title = ("Key: backprop by hand" if solved else "Backprop by hand") + f", {subtitle}" * bool(subtitle)
+        self.title = (
+            "Key: backprop by hand" if solved else "Backprop by hand"
+        ) + f", {subtitle}" * bool(subtitle)
 
     def save(self, path: Any) -> None:
         """Write the one file: .html to print, or .md."""
@@ -46,7 +48,13 @@ class Sheet:
             if step.phase == "forward"
         ]
         backward = [
-            [step.name, row.to, *answers(n(step.upstream), worked(row.symbols, row.numbers, n(row.local)), n(row.product))]
+            [
+                step.name,
+                row.to,
+                *answers(
+                    n(step.upstream), worked(row.symbols, row.numbers, n(row.local)), n(row.product)
+                ),
+            ]
             for step in steps
             for row in step.rows
         ]
@@ -55,22 +63,33 @@ class Sheet:
             pieces.setdefault(row.to, []).append(n(row.product))
         gradients = self._walk.gradients
         totals = [
-            [f"d{root}/d{name}", *answers(worked(" + ".join(texts).replace("+ -", "- "), n(gradients[name])))]
+            [
+                f"d{root}/d{name}",
+                *answers(worked(" + ".join(texts).replace("+ -", "- "), n(gradients[name]))),
+            ]
             for name, texts in pieces.items()
         ]
         parts: dict[str, Blocks] = {
-            "given": [f"Given {given}. Find the gradient of {root}, starting from d{root}/d{root} = 1."],
+            "given": [
+                f"Given {given}. Find the gradient of {root}, starting from d{root}/d{root} = 1."
+            ],
             "forward": [Heading("1. Forward"), Table(["compute", "value"], forward)],
             "backward": [
                 Heading("2. Backward: upstream x local, for each edge"),
                 Table(["from", "to", "upstream", "local derivative", "product"], backward),
             ],
-            "totals": [Heading("3. Totals: add what each receives"), Table(["gradient", "total"], totals)],
+            "totals": [
+                Heading("3. Totals: add what each receives"),
+                Table(["gradient", "total"], totals),
+            ],
             "update": [],
         }
         if tell.lr is not None:
             rows = [
-                [x.name, *answers(f"{n(x.value)} - {tell.times(tell.lr, gradients[x.name])} = {n(new)}")]
+                [
+                    x.name,
+                    *answers(f"{n(x.value)} - {tell.times(tell.lr, gradients[x.name])} = {n(new)}"),
+                ]
                 for x, new in tell.updated().items()
             ]
             heading = Heading(f"4. Update: new = old - {tell.lr:g} x gradient")

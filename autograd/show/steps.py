@@ -148,7 +148,11 @@ class Narrator:
                 first = (0,) * len(item.shape)
                 symbols, numbers = formulas.local_formula(item, i, self.digits, first)
             if item.shape:  # one formula serves unless the op is in pieces
-                last = formulas.local_formula(item, i, self.digits, (-1,) * len(item.shape))[0] if symbols else ""
+                last = (
+                    formulas.local_formula(item, i, self.digits, (-1,) * len(item.shape))[0]
+                    if symbols
+                    else ""
+                )
                 alike = symbols == last and (np.ndim(local) == 0 or item.op is not ops.leaky_relu)
                 alike = alike and (np.ndim(local) == 0 or symbols != numbers)
                 symbols, numbers = symbols if alike else f"slope of {item.op.name}", ""
@@ -157,7 +161,9 @@ class Narrator:
         before, after = flow.after(source, use), tidy(flow.after(source, use + 1))
         before = None if before is None else tidy(before)
         product = flow.piece(item, i)
-        return Row(source.name, symbols, numbers, local, product, before, after, use + 1, len(flows))
+        return Row(
+            source.name, symbols, numbers, local, product, before, after, use + 1, len(flows)
+        )
 
     def _cells(self, row: Row, upstream: float) -> list[str]:
         product = self.times(upstream, row.local)
@@ -187,7 +193,9 @@ class Narrator:
         terms, total = self.flow.terms(item, i, at), np.asarray(self.flow.piece(item, i))[at]
         rest = sum(g * local for g, local in terms[3:])
         texts = [bracket(signed(g, self.digits)) + self.times(1, x)[1:] for g, x in terms[:3]]
-        texts += [f"{bracket(signed(rest, self.digits))} from {len(terms) - 3} more"] * (len(terms) > 3)
+        texts += [f"{bracket(signed(rest, self.digits))} from {len(terms) - 3} more"] * (
+            len(terms) > 3
+        )
         name = item.operands[i].name + (str(list(at)) if at else "")
         return f"{name} gets " + _equal(" + ".join(texts), self.n(total))
 
@@ -195,7 +203,9 @@ class Narrator:
         if np.any(row.product) or not np.size(row.product):
             return None
         if not np.any(self.flow.grads[item]):
-            return f"Zero, because the upstream is 0: a small change in {item.name} changes nothing."
+            return (
+                f"Zero, because the upstream is 0: a small change in {item.name} changes nothing."
+            )
         x = self.n(item.saved[0])
         if item.op is ops.relu:
             return f"Zero, because the ReLU's input was {x}: it is switched off, and flat there."
@@ -243,7 +253,9 @@ class Narrator:
         after = self.flow.replay(self.updated())
         verdict = "It fell." if after < before else "It did not fall: try a smaller lr."
         verdict = "Nothing moved." if after == before else verdict
-        digits = next((d for d in range(self.digits, 17) if number(after, d) != number(before, d)), 4)
+        digits = next(
+            (d for d in range(self.digits, 17) if number(after, d) != number(before, d)), 4
+        )
         line = Maths(f"{name}: {number(before, digits)} -> {number(after, digits)}")
         step = Step("update", "the loss before and after", value=after, body=[line, verdict])
         step.values = {"before": before, "after": after}
@@ -254,7 +266,9 @@ class Narrator:
         moved[at] += NUDGE
         before, after = np.asarray(self.root.value).item(), self.flow.replay({item: moved[()]})
         gradient = float(np.asarray(self.flow.grads[item])[at])
-        return Nudge(item.name + (str(list(at)) if at else ""), self.root.name, before, after, gradient)
+        return Nudge(
+            item.name + (str(list(at)) if at else ""), self.root.name, before, after, gradient
+        )
 
 
 @dataclass(repr=False)

@@ -43,11 +43,15 @@ def view(snapshot: Snapshot, level: str | None, focus: Any) -> View:
     neurons = [n for n in snapshot.neurons if n.net in shown and n.net is not items[0]]
     apart = {*snapshot.roots, *([] if focus is None else items[:1])}
     hidden = len(snapshot.items) - len(items)
-    notes = [f"Only the paths from {items[0].name}: {hidden:,} other values are left out."] * bool(hidden)
+    notes = [f"Only the paths from {items[0].name}: {hidden:,} other values are left out."] * bool(
+        hidden
+    )
     scalar = [n for n in neurons if not n.net.shape]
     network = len(scalar) >= 3 and focus is None
     for tried in [level] if level else LEVELS[network:]:
-        boxes = _boxes(items, {"operations": [], "neurons": scalar}.get(tried, neurons), tried, apart)
+        boxes = _boxes(
+            items, {"operations": [], "neurons": scalar}.get(tried, neurons), tried, apart
+        )
         limit = MAX_BOXES if level and tried != "layers" else FOLD_ABOVE
         if len(boxes) <= limit and len(edges := _edges(boxes)) <= MAX_EDGES:
             break
@@ -83,7 +87,7 @@ def _boxes(items: list[Item], neurons: list[Neuron], level: str, apart: set) -> 
                 absorbed[leaf] = level == "layers" or all(user in inside for user, _ in leaf.uses)
                 if absorbed[leaf]:
                     home[leaf] = box
-        home.update({item: box for item in (*neuron.parts, neuron.out)})
+        home.update(dict.fromkeys((*neuron.parts, neuron.out), box))
     if level == "neurons":  # a leaf that is some neuron's input needs a box for that edge
         for neuron in neurons:
             for _, x in neuron.pairs:

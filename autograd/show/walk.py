@@ -113,7 +113,9 @@ class Walkthrough(Sequence):
         at, edges = _checked(item, cell), list(self._flow.flows(item))
         lines = [f"from {user.name}:  {self._tell.cell(user, i, at)}" for user, i in edges[:20]]
         total = self._tell.n(np.asarray(self._flow.grads[item])[at])
-        return Lines([*lines, f"The total over {len(edges)} use{'s' * (len(edges) != 1)} is {total}."])
+        return Lines(
+            [*lines, f"The total over {len(edges)} use{'s' * (len(edges) != 1)} is {total}."]
+        )
 
     def _with_gradient(self, where: Any) -> Item:
         item = self._snapshot.find(where)
@@ -155,7 +157,9 @@ class Walkthrough(Sequence):
 
     def __repr__(self) -> str:
         hint = f"Step {self.position} of 0 to {len(self) - 1}. Try .next(), .interact() or .save('walk.html')."
-        return document.as_text([*self.current.blocks(), document.Heading(self._too_large() or hint)])
+        return document.as_text(
+            [*self.current.blocks(), document.Heading(self._too_large() or hint)]
+        )
 
     def __str__(self) -> str:
         return repr(self) if self._too_large() else document.as_text(self._all_blocks())

@@ -139,7 +139,9 @@ def test_define_op():
 @pytest.mark.parametrize("scale", [1, 1e-12, 1e9])
 def test_gradcheck_catches_a_rule_that_is_slightly_off(x, scale):
     for error, ok in ((1, True), (1.0001, False), (-1, False)):
-        op = ag.define_op("f", lambda x: scale * np.sin(x), lambda x, k=error: k * scale * np.cos(x))
+        op = ag.define_op(
+            "f", lambda x: scale * np.sin(x), lambda x, k=error: k * scale * np.cos(x)
+        )
         assert ag.gradcheck(op, x).ok is ok
 
 
@@ -188,7 +190,10 @@ def test_random_programs_agree_with_pytorch(seed):
     import torch
 
     inputs, run = tensor_program(seed)
-    ours, theirs = [Tensor(x) for x in inputs], [torch.tensor(x, requires_grad=True) for x in inputs]
+    ours, theirs = (
+        [Tensor(x) for x in inputs],
+        [torch.tensor(x, requires_grad=True) for x in inputs],
+    )
     loss, expected = run(ag, *ours), run(torch, *theirs)
     loss.backward()
     first = torch.autograd.grad(expected, theirs, create_graph=True, materialize_grads=True)

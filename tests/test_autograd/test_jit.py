@@ -88,7 +88,9 @@ def test_random_scalar_programs(seed, traces):
     agree(value_and_grad(run, (0, 1, 2)), np.random.normal(size=(4, 3)).tolist(), traces)
 
 
-@pytest.mark.parametrize("sizes", [(1, 1, 1), (3, 1, 5), (9, 7, 1), (1, 7, 9), (8, 9, 7), (70, 65, 66)])
+@pytest.mark.parametrize(
+    "sizes", [(1, 1, 1), (3, 1, 5), (9, 7, 1), (1, 7, 9), (8, 9, 7), (70, 65, 66)]
+)
 @pytest.mark.parametrize("batch", [(), (2,)])
 def test_products_of_every_size_and_layout(sizes, batch, traces):
     m, k, n = sizes
@@ -148,7 +150,7 @@ def test_results_belong_to_the_caller():
         (lambda x: x * np.random.normal(), "random"),
         (lambda x: x * random.random(), "random"),
         (lambda x, dice=np.random.default_rng(): x * dice.random(), "random"),  # noqa: B008
-        (lambda x, log=[]: x * len(log.append(1) or log), "changes something"),  # noqa: B006
+        (lambda x, log=[]: x * len(log.append(1) or log), "changes something"),
         (lambda x, h=Value(1.0) * 2: x * h, "outside"),  # noqa: B008
         (lambda x, w=Value(1.0): x * w.data, r"\.data"),  # noqa: B008
         (lambda x: (x * np.ones(2))[x * np.ones(2) > 0], "where"),

@@ -119,7 +119,9 @@ CHANGES = {
 def test_nothing_goes_stale(change):
     results = []
     for jit in (False, True):
-        model = nn.Sequential(nn.Layer(4, 5, seed=0), nn.Dropout(0.5, seed=0), nn.Linear(5, 3, seed=0))
+        model = nn.Sequential(
+            nn.Layer(4, 5, seed=0), nn.Dropout(0.5, seed=0), nn.Linear(5, 3, seed=0)
+        )
         optimizer = nn.SGD(model, 0.1, momentum=0.3)
         step = nn.train_step(model, nn.mse, optimizer, jit=jit)
         losses = [step(X, TARGETS), step(X[::-1].tolist(), TARGETS)]
@@ -184,7 +186,9 @@ def test_a_harmless_nan_is_redone_eagerly_with_the_same_dropout():
     results = []
     for jit in (False, True):
         model = nn.Sequential(nn.Dropout(0.5, seed=0), nn.Linear(4, 3, seed=0))
-        nn.fit(model, X, TARGETS, loss=loss, batch_size=2, epochs=3, seed=0, progress=False, jit=jit)
+        nn.fit(
+            model, X, TARGETS, loss=loss, batch_size=2, epochs=3, seed=0, progress=False, jit=jit
+        )
         results.append(weights(model))
     close(*results)
 

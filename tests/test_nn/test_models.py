@@ -214,7 +214,11 @@ def test_predict_is_in_eval_mode_and_restores_each_mode():
 
 def test_rbm_free_energy_sums_out_the_hidden_units():
     rbm, v = nn.RBM(3, 2), np.array([1.0, 0, 1])
-    rbm.weight, rbm.hidden_bias, rbm.visible_bias = np.random.normal(size=(2, 3)), [1, -1], [2, 3, 4]
+    rbm.weight, rbm.hidden_bias, rbm.visible_bias = (
+        np.random.normal(size=(2, 3)),
+        [1, -1],
+        [2, 3, 4],
+    )
     hidden = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
     energy = -(hidden @ rbm.weight.data @ v + hidden @ [1, -1] + v @ [2, 3, 4])
     assert rbm.free_energy(v).item() == pytest.approx(-np.log(np.exp(-energy).sum()))

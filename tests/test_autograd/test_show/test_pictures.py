@@ -19,7 +19,9 @@ from autograd.show.picture import render
 
 
 def texts(svg):
-    return [t.text or "" for t in ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")]
+    return [
+        t.text or "" for t in ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")
+    ]
 
 
 def boxes(picture):
@@ -166,7 +168,9 @@ def test_save_writes_that_one_file():
 
 def test_it_needs_no_dot_program_and_prints_no_warning():
     code = "import autograd as ag; ag.draw(ag.Value(1.0) * 2).save('g.png')"
-    done = subprocess.run([sys.executable, "-c", code], env=os.environ | {"PATH": ""}, capture_output=True)
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | {"PATH": ""}, capture_output=True
+    )
     assert (done.returncode, done.stderr) == (0, b"")
 
 
@@ -199,13 +203,19 @@ def test_labels_stay_text(label):
         assert page.tags == Page(saved(make(plain), "page.html")).tags
         markdown = saved(make(loss), "page.md")
         assert "<" not in markdown.replace("<br>", "")
-        cells = [c.strip() for line in markdown.splitlines() for c in re.split(r"(?<!\\)\| | \|", line)]
-        assert label in [html.unescape(re.sub(r"\\(.)", r"\1", c.replace("<br>", "\n"))) for c in cells]
+        cells = [
+            c.strip() for line in markdown.splitlines() for c in re.split(r"(?<!\\)\| | \|", line)
+        ]
+        assert label in [
+            html.unescape(re.sub(r"\\(.)", r"\1", c.replace("<br>", "\n"))) for c in cells
+        ]
     assert label in Page(ag.explain(loss, label)._repr_html_()).text
 
 
 def test_odd_labels_and_op_names_break_nothing():
     op = ag.define_op("<b>{0}</b>\\", lambda x: x, lambda x: 1)
-    loss = op(Value(1.0, "\x1b[2J\x00") * Value(1.0, " ") * Value(1.0, 7) * Value(1.0, "w" * 30_000))
+    loss = op(
+        Value(1.0, "\x1b[2J\x00") * Value(1.0, " ") * Value(1.0, 7) * Value(1.0, "w" * 30_000)
+    )
     assert any("<b>{0}</b>\\" in text for text in texts(draw(loss).svg))
     assert "\x1b" not in str(ag.walkthrough(loss))

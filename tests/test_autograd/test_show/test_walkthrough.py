@@ -19,7 +19,9 @@ from autograd import Tensor, Value, explain, ops, walkthrough
 from autograd.show.document import Maths, Table
 
 cube = ag.define_op("cube", lambda x: x**3 / 9, lambda x: x**2 / 3)
-elu = ag.define_op("elu", lambda x: x if x > 0 else np.expm1(x), lambda x, out: 1 if x > 0 else out + 1)
+elu = ag.define_op(
+    "elu", lambda x: x if x > 0 else np.expm1(x), lambda x, out: 1 if x > 0 else out + 1
+)
 FUNCTIONS = {**vars(ops), "abs": abs, "cube": cube, "elu": elu}
 
 
@@ -52,7 +54,9 @@ def test_the_last_gradients_are_those_of_backward(make, seed):
 
 
 def evaluate(text, names=None):
-    return eval(re.sub(r" x | from \d+ more", lambda m: " * " * (m[0] == " x "), text), FUNCTIONS, names)
+    return eval(
+        re.sub(r" x | from \d+ more", lambda m: " * " * (m[0] == " x "), text), FUNCTIONS, names
+    )
 
 
 @pytest.mark.parametrize(("make", "seed"), GRAPHS)
@@ -109,9 +113,13 @@ def test_the_paths_add_up_to_the_gradient(make, seed):
         every, few = explain(loss, leaf, paths=10_000), explain(loss, leaf, paths=2)
         assert every.count == len(every.paths)
         assert_allclose(sum(path.product for path in every.paths), leaf.grad, atol=1e-10)
-        assert_allclose(sum(path.product for path in few.paths) + few.remainder, leaf.grad, atol=1e-10)
+        assert_allclose(
+            sum(path.product for path in few.paths) + few.remainder, leaf.grad, atol=1e-10
+        )
         if make is scalar_graph:
-            assert_allclose([abs(p.product) for p in few.paths], [abs(p.product) for p in every.paths[:2]])
+            assert_allclose(
+                [abs(p.product) for p in few.paths], [abs(p.product) for p in every.paths[:2]]
+            )
 
 
 def test_explain_does_not_list_exponentially_many():
@@ -149,12 +157,18 @@ def test_cs231n():
     w, xs = [Value(2), Value(-3)], [Value(-1), Value(-2)]
     out = ag.dot(w, xs, bias=-3).sigmoid()
     found = [out.data, *walkthrough(out).end().values.values()]
-    assert_allclose(found, [0.731058579, -0.196611933, -0.393223866, 0.393223866, -0.5898358], atol=1e-9)
+    assert_allclose(
+        found, [0.731058579, -0.196611933, -0.393223866, 0.393223866, -0.5898358], atol=1e-9
+    )
 
 
 def test_moving_about():
     walk = walkthrough(mazur()[0], lr=0.5)
-    assert [walk.back().phase, walk.next().phase, walk.back().phase] == ["setup", "forward", "setup"]
+    assert [walk.back().phase, walk.next().phase, walk.back().phase] == [
+        "setup",
+        "forward",
+        "setup",
+    ]
     assert walk.goto("w7").name == walk.goto("net_o2").name == "net_o2"
     assert "Waiting for other uses before the gradient is final: h1, h2" in str(walk.current)
     assert "2 of 2 uses: add" in str(walk.goto("net_o1"))

@@ -55,7 +55,9 @@ def test_the_sheet_holds_no_answers(name):
     def content(page):
         page.save(name)
         text = Path(name).read_text("utf-8")
-        return text + "".join(base64.b64decode(x).decode() for x in re.findall(r"base64,(.*)\)", text))
+        return text + "".join(
+            base64.b64decode(x).decode() for x in re.findall(r"base64,(.*)\)", text)
+        )
 
     w, x = Value(1.7), Value(-2.3)
     made = worksheet((w * x + (w * x).relu() + w).tanh())
