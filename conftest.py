@@ -1,6 +1,7 @@
 """Set-up shared by the tests and by the examples in docstrings."""
 
 import os
+import sys
 
 import numpy as np
 import pytest
@@ -22,3 +23,6 @@ def clean_slate(doctest_namespace, tmp_path, monkeypatch):
         name: getattr(package, name) for package in (autograd, nn) for name in package.__all__
     }
     doctest_namespace.update(public, np=np, nn=nn)
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")

@@ -34,8 +34,8 @@ maximum, minimum, clip = Node.maximum, Node.minimum, Node.clip
 
 __all__ = [
     "Node", "Tensor", "TraceError", "Value", "atan", "clip", "concatenate", "cos", "define_op",
-    "diagnose", "dot", "draw", "exp", "explain", "gelu", "grad", "gradcheck", "hessian", "jacobian", "jit",
-    "leaky_relu", "log", "log_softmax", "logsumexp", "maximum", "minimum", "no_grad", "practice",
-    "relu", "sigmoid", "sin", "softmax", "softplus", "sqrt", "stack", "tan", "tanh", "total",
-    "value_and_grad", "walkthrough", "where", "worksheet",
+    "diagnose", "dot", "draw", "exp", "explain", "gelu", "grad", "gradcheck", "hessian", "jacobian",
+    "jit", "leaky_relu", "log", "log_softmax", "logsumexp", "maximum", "minimum", "no_grad",
+    "practice", "relu", "sigmoid", "sin", "softmax", "softplus", "sqrt", "stack", "tan", "tanh",
+    "total", "value_and_grad", "walkthrough", "where", "worksheet",
 ]  # fmt: skip

@@ -26,7 +26,7 @@ class Cell(Value):
             patches.setdefault(self._owner, []).append((self._at, grads[self]))
 
     @property
-    def _data(self) -> float:  # type: ignore[override]
+    def _data(self) -> float:
         owner = self._owner
         return float((owner._data if owner._lent is None else owner._lent)[self._at])
 
@@ -34,7 +34,7 @@ class Cell(Value):
     def _data(self, data: float) -> None:
         self._owner.data[self._at] = data
 
-    @property  # type: ignore[override]
+    @property
     def grad(self) -> float:
         return float(self._owner.grad[self._at])
 

@@ -84,22 +84,26 @@ def gradcheck(fn: Callable, *inputs: Any, rtol: float = 1e-6, verbose: bool = Tr
     rows = []
     for i, point in enumerate(points):
         for at in np.ndindex(point.shape):
-            analytic = slopes[i][(slice(None), *at)]
-            with np.errstate(all="ignore"):
-                numeric, doubt, corner = _measure(evaluate, point, at)
-                excess = np.nan_to_num(abs(analytic - numeric) - rtol * abs(numeric) - doubt, nan=1)
-            worst = np.argmax(
-                np.where(excess > 0, excess - corner, -1 / (1 + abs(numeric)) - 1e300)
-            )
-            worst = worst if excess[worst] > 0 else np.argmax(abs(numeric))
-            verdict = "ok" if excess[worst] <= 0 else "kink"
-            verdict = "WRONG" if (excess > corner).any() else verdict
             name = (getattr(given[i], "label", "") or f"#{i}") + (str(list(at)) if at else "")
-            rows.append(Slope(name, float(analytic[worst]), float(numeric[worst]), verdict))
+            with np.errstate(all="ignore"):
+                rows.append(_judge(name, slopes[i][:, *at], _measure(evaluate, point, at), rtol))
     report = Report(rows)
     if verbose:
         print(report.table())
     return report
+
+
+def _judge(name: str, analytic: Any, measured: tuple, rtol: float) -> Slope:
+    """The row for one input cell: that of its worst output, or else of its steepest."""
+    numeric, doubt, corner = measured
+    excess = np.nan_to_num(abs(analytic - numeric) - rtol * abs(numeric) - doubt, nan=np.inf)
+    if (excess > corner).any():
+        k, verdict = np.argmax(excess - corner), "WRONG"
+    elif (excess > 0).any():
+        k, verdict = np.argmax(excess), "kink"
+    else:
+        k, verdict = np.argmax(abs(numeric)), "ok"
+    return Slope(name, float(analytic[k]), float(numeric[k]), verdict)
 
 
 def _measure(evaluate: Callable, point: np.ndarray, at: tuple) -> tuple:
@@ -121,13 +125,13 @@ def _measure(evaluate: Callable, point: np.ndarray, at: tuple) -> tuple:
 
     step = 2.0 ** np.floor(np.log2(max(abs(x), 1e-30) if x else 1)) / 2**20
     slope, noise, bend = nudge(step)
-    best, doubt, corner = slope, np.full(slope.shape, np.inf), None
+    # A curve's bend doubles with the step, but a corner's stays the same.
+    corner = np.where(abs(bend) > 4 * noise, abs(2 * bend - nudge(2 * step)[2]) * 1.001, 0)
+    best, doubt = slope, np.full(slope.shape, np.inf)
     going = np.ones(slope.shape, bool)
     while going.any() and step < max(abs(x), 1):
         step *= 2
-        wider, wider_noise, wider_bend = nudge(step)
-        if corner is None:  # a curve's bend doubles with the step; a corner's stays
-            corner = np.where(abs(bend) > 4 * noise, abs(2 * bend - wider_bend) * 1.001, 0)
+        wider, wider_noise, _ = nudge(step)
         error = noise + abs(wider - slope)
         estimate = slope + (slope - wider) / 3
         going &= (error < 2 * doubt) & (abs(estimate - best) <= doubt + error)

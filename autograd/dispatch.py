@@ -46,6 +46,7 @@ def apply(op: Any, operands: Any, *params: Any) -> Any:
             arg = np.float64(arg)  # an array op expects .shape and .sum()
         args.append(arg)
 
+    out: Any
     if scalar:
         out = _on_floats(op, args)
     else:

@@ -56,16 +56,15 @@ def _any(mask: Any, shape: tuple) -> Any:
 
 def _walk(nodes: list) -> Iterator[tuple[Any, Any, dict[int, Any]]]:
     """Each node with its live cells, and a mask for each operand among `nodes`."""
-    live = dict.fromkeys(nodes, np.False_)
-    live[nodes[0]] = np.ones(nodes[0].shape, bool)[()]
+    live: dict = dict.fromkeys(nodes, np.False_)
+    live[nodes[0]] = np.True_
+    cells: dict = {}  # for each Tensor, the positions whose Cells are live
     for node in nodes:
-        mine, masks = live[node], {}
-        if mine.shape != node.shape:
-            mine = np.broadcast_to(mine, node.shape)
-        if hasattr(node, "_owner") and node._owner in live:  # a Cell: mark its one position
-            if not live[node._owner].ndim or live[node._owner].base is None:
-                live[node._owner] = np.full(node._owner.shape, live[node._owner])[...]
-            live[node._owner][node._at] |= mine
+        mine, masks = np.full(node.shape, live[node]), {}
+        for at in cells.pop(node, ()):
+            mine[at] = True
+        if hasattr(node, "_owner"):
+            cells.setdefault(node._owner, []).extend([node._at] if mine else [])
         elif wanted := [i for i, source in enumerate(node._sources) if source in live]:
             masks = dict(zip(wanted, _selected(node, mine, wanted), strict=True))
             for i, mask in masks.items():

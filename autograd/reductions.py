@@ -130,7 +130,7 @@ def _weighted_sum(x: Any, weights: Any, n: int) -> Any:
     return times(kept.reshape(-1), weights.reshape(-1)) / n
 
 
-def _reduction(name: str, ufunc: np.ufunc, rule: Any, selects: bool = False) -> ArrayOp:
+def _reduction(name: str, ufunc: Any, rule: Any, selects: bool = False) -> ArrayOp:
     def kernel(x: Any, axis: Any, keepdims: bool) -> Any:
         return ufunc.reduce(x, axis, None, None, keepdims)
 

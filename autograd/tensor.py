@@ -332,6 +332,7 @@ def apply(op: Any, operands: tuple, *params: Any) -> Any:
     and a finite result, and leaves the rest to dispatch.apply."""
     sources: tuple = ()
     args: tuple = ()
+    x: Any
     tracked = False
     for x in operands:
         if type(x) is Tensor and x._tracked:
@@ -340,7 +341,7 @@ def apply(op: Any, operands: tuple, *params: Any) -> Any:
             tracked = True
         elif type(x) is float or (type(x) is np.ndarray and x.dtype is FLOAT and x.ndim > 1):
             sources += (None,)
-            args += (x if type(x) is float else x.copy(),)
+            args += (x.copy() if type(x) is np.ndarray else x,)
         else:
             return dispatch.apply(op, operands, *params)
     if not (tracked and recording()):

@@ -1,7 +1,5 @@
 """What a library built on the engine needs beyond the everyday names. `nn` uses nothing else."""
 
-import importlib
-from collections.abc import Callable
 from itertools import chain, repeat
 from operator import setitem
 from typing import Any
@@ -12,6 +10,7 @@ from . import array_ops, dispatch, indexing, modes, ops, reductions, tensor
 from .array_ops import as_tensor
 from .calculus import gradients
 from .cells import Grid
+from .compiler import compiled_step
 from .convert import as_array, holds_nodes, numbers, position, require
 from .extras import need
 from .fused import dot_rows, row
@@ -19,31 +18,9 @@ from .modes import quietly, strictly
 from .trees import leaves
 
 __all__ = [
-    "Grid",
-    "as_array",
-    "as_tensor",
-    "assign",
-    "compiled_step",
-    "dot_rows",
-    "first_max",
-    "gradients",
-    "holds_nodes",
-    "home",
-    "learning",
-    "leaves",
-    "linear",
-    "mark",
-    "need",
-    "numbers",
-    "peek",
-    "position",
-    "quietly",
-    "require",
-    "row",
-    "squared_error",
-    "strictly",
-    "take",
-    "uniform",
+    "Grid", "as_array", "as_tensor", "assign", "compiled_step", "dot_rows", "first_max",
+    "gradients", "holds_nodes", "home", "learning", "leaves", "linear", "mark", "need", "numbers",
+    "peek", "position", "quietly", "require", "row", "squared_error", "strictly", "take", "uniform",
     "weighted_sum",
 ]  # fmt: skip
 
@@ -57,11 +34,6 @@ def uniform(random: Any, shape: tuple) -> Any:
         return node
     drawn = modes.REPLAY.get()
     return drawn.pop(0) if drawn else random.random(shape)
-
-
-def compiled_step(describe: Callable, eager: Callable) -> Callable:
-    """A native training step. `describe(X, y)` gives (loss, new weights, gradients) as nodes."""
-    return importlib.import_module("autograd.compiler.trace").compiled_step(describe, eager)
 
 
 def linear(x: Any, weight: Any, bias: Any) -> Any:

@@ -87,8 +87,8 @@ class Value(Node):
         return f"Value(data={self._data!r}, grad={self._shown_grad()!r}{self._options()})"
 
 
-# The two functions below make nearly every node of a scalar graph. They take the everyday case,
-# tracked Values and plain numbers with a finite result, and leave the rest to dispatch.apply.
+# The forward pass. These take the everyday case, tracked Values and plain numbers with a finite
+# result. Arrays go on to tensor.apply, and all the rest to dispatch.apply.
 
 
 def unary(op: Any, a: Any) -> Any:
@@ -105,6 +105,7 @@ def unary(op: Any, a: Any) -> Any:
 
 
 def binary(op: Any, a: Any, b: Any) -> Any:
+    sources: tuple
     if isinstance(a, Value) and isinstance(b, Value) and a._tracked and b._tracked:
         x, y, sources = a._data, b._data, (a, b)
     elif type(b) in NUMBERS and isinstance(a, Value) and a._tracked:

@@ -1,1 +1,1 @@
-"""Speed and memory beside the peers. Run `python -m benchmarks`; docs/benchmarks.md has the method."""
+"""Speed and memory beside the peers: `python -m benchmarks`. See docs/benchmarks.md."""

@@ -8,6 +8,7 @@
 """
 
 from .dense import MLP, Layer, Linear, Neuron, Sequential
+from .history import History
 from .images import Conv2d, MaxPool2d
 from .layers import RBM, Dropout, Embedding, Flatten, LayerNorm
 from .losses import (
@@ -25,7 +26,7 @@ from .optim import SGD, Adam, Optimizer
 from .plots import plot_boundary, plot_confusion, plot_history, plot_loss_surface
 from .step import train_step
 from .storage import load, save
-from .train import History, fit
+from .train import fit
 
 __all__ = [
     "MLP", "RBM", "SGD", "Adam", "Conv2d", "Dropout", "Embedding", "Flatten", "History", "Layer",

@@ -108,7 +108,8 @@ class Optimizer:
 
         A learner is a leaf, its numbers, its gradient, and a mask if only some cells may move.
         """
-        lr, changes = read(self._lr), {}
+        lr = read(self._lr)
+        changes: dict = {}
         scale = None if clip is None else _shortening(learners, clip)
         for leaf, w, g, mask in learners:
             if scale is not None:

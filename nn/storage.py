@@ -108,7 +108,7 @@ def _leaves(model: Any) -> dict[str, Any]:
 def _activations(model: Module) -> dict[str, str]:
     """Each layer's activation, where it is one that has a name."""
     names = {
-        f"{name}.activation".lstrip("."): activation_name(module.activation)  # type: ignore[attr-defined]
+        f"{name}.activation".lstrip("."): activation_name(module.activation)
         for name, module in model.named_modules()
         if type(module).__module__.startswith("nn.") and hasattr(module, "activation")
     }

@@ -3,47 +3,18 @@
 import math
 import time
 import warnings
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from autograd import no_grad
-from autograd.toolkit import numbers, position
-
 from . import losses
+from .data import split, table
+from .history import History, Judge
 from .init import count
-from .module import Module, as_rows, in_mode, plain, stored
+from .module import Module, in_mode
 from .optim import SGD, Adam
 from .step import train_step
-
-
-class History(dict):
-    """What `fit` recorded: a list for each of "loss", "val_loss" and the metrics, by epoch.
-
-    The lists are also attributes. `.stopped` says why it ended early, if it did, and
-    `.best_epoch` is the epoch whose weights early stopping kept. Epochs count from 0.
-
-    >>> history = fit(Linear(1, 1), [1, 2], [2, 4], epochs=3, progress=False)
-    >>> len(history.loss), history.stopped
-    (3, None)
-    """
-
-    stopped: str | None = None
-    best_epoch: int | None = None
-
-    def __getattr__(self, name: str) -> list[float]:
-        if name not in self:
-            raise AttributeError(f"This history has no {name!r}, only {', '.join(self)}.")
-        return self[name]
-
-    def __repr__(self) -> str:
-        parts = [f"{len(self['loss'])} epochs", self._latest(), self.stopped]
-        return f"<History: {', '.join(filter(None, parts))}>"
-
-    def _latest(self) -> str:
-        return ", ".join(f"{name} {values[-1]:.4g}" for name, values in self.items() if values)
 
 
 def fit(
@@ -88,7 +59,7 @@ def fit(
         raise TypeError(f"fit takes a model first, such as MLP(2, [16, 1]), not {model!r}.")
     epochs = count("epochs", epochs, least=0)
     random = np.random.default_rng(np.random.randint(2**31) if seed is None else seed)
-    data, held_out = _split(model, _table(model, X, y), validation, random)
+    data, held_out = split(model, table(model, X, y), validation, random)
     if optimizer is None or optimizer in (SGD, Adam):
         optimizer = (optimizer or Adam)(model, 0.01)
     if lr is not None:
@@ -173,121 +144,6 @@ class Trainer:
         for i in range(len(out)):
             batch = (X, y) if batches is None else (X.take(batches[i], 0), y.take(batches[i], 0))
             out[i] = self.step(*batch)
-
-
-class Judge:
-    """Measures the model after each epoch, and remembers its best weights."""
-
-    def __init__(
-        self,
-        model: Module,
-        loss: Callable,
-        metrics: Any,
-        data: tuple,
-        held_out: Any,
-        patience: int | None,
-        history: History,
-    ) -> None:
-        self.model, self.loss, self.history = model, loss, history
-        self.patience = None if patience is None else count("patience", patience)
-        measures = _named(metrics, loss)
-        self.sets = [(data, measures)] if measures else []
-        if held_out:
-            named = {"loss": loss} | measures
-            self.sets.append((held_out, {f"val_{name}": f for name, f in named.items()}))
-        history.update({name: [] for _, named in self.sets for name in named})
-        self.data, self.best_loss = data, math.inf
-        self.best: list = []
-        self.busy = bool(self.sets or patience)
-
-    def after_epoch(self) -> None:
-        for data, measures in self.sets:
-            for name, score in zip(measures, self._measure(data, measures.values()), strict=True):
-                self.history[name].append(score)
-        if self.patience:
-            history, epoch = self.history, len(self.history.loss) - 1
-            now = (history.get("val_loss") or self._measure(self.data, [self.loss]))[-1]
-            if now < self.best_loss:
-                self.best = [(leaf, np.array(numbers(leaf))) for leaf in stored(self.model)]
-                self.best_loss, history.best_epoch = now, epoch
-            elif epoch - (history.best_epoch or 0) >= self.patience:
-                history.stopped = "patience"
-
-    def _measure(self, data: tuple, measures: Iterable[Callable]) -> list[float]:
-        with in_mode(self.model, training=False), no_grad():
-            out = self.model(data[0])
-            array = np.array(numbers(out))
-            return [float(f(out if f is self.loss else array, data[1])) for f in measures]
-
-    def restore_best(self) -> None:
-        for leaf, data in self.best:
-            leaf.data = data
-
-
-def _named(metrics: Any, loss: Callable) -> dict[str, Callable]:
-    """The metrics by name. Ours are told how to read one column of scores, since the loss tells."""
-    from . import metrics as ours
-
-    if not isinstance(metrics, dict):
-        listed = [metrics] if callable(metrics) or isinstance(metrics, str) else list(metrics)
-        metrics = {}
-        for f in listed:
-            name = getattr(getattr(f, "func", f), "__name__", "metric").strip("<>")
-            metrics[name if name not in metrics else f"{name}_{len(metrics)}"] = f
-    for name, f in metrics.items():
-        if not callable(f) or name == "loss":
-            raise TypeError(
-                f"A metric is a function, such as nn.accuracy, not named 'loss': {f!r}."
-            )
-
-    def told(f: Callable, prediction: Any, target: Any) -> Any:
-        raw = loss in (losses.binary_cross_entropy_with_logits, losses.hinge) or np.min(target) < 0
-        known = raw or getattr(loss, "__module__", "") == losses.__name__
-        return f(prediction, target, threshold=(0.0 if raw else 0.5) if known else None)
-
-    classifying = (ours.accuracy, ours.precision, ours.recall, ours.f1)
-    return {name: partial(told, f) if f in classifying else f for name, f in metrics.items()}
-
-
-def _table(model: Module, X: Any, y: Any, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
-    """X and y as finite arrays with the same number of rows."""
-    arrays = []
-    for name, data in ((f"{prefix}X", X), (f"{prefix}y", y)):
-        array = plain(data, name)
-        if not array.ndim or not array.size:
-            raise ValueError(f"{name} is empty or has no rows (shape {array.shape}): give it data.")
-        if not np.isfinite(array).all():
-            at = tuple(np.argwhere(~np.isfinite(array))[0])
-            raise ValueError(
-                f"Found {array[at]} {position(at, getattr(data, 'columns', None))} {name}. "
-                "Fill in the missing values (fillna), or drop those rows (dropna)."
-            )
-        arrays.append(np.ascontiguousarray(array))
-    if len(arrays[0]) != len(arrays[1]):
-        raise ValueError(
-            f"{prefix}X has {len(arrays[0])} rows but {prefix}y has {len(arrays[1])}. "
-            "Give one row of each for every sample."
-        )
-    rows = as_rows(model, arrays[0])
-    if rows.ndim == 1 and any(hasattr(m, "nin") for _, m in model.named_modules()[:2]):
-        raise ValueError(f"{prefix}X is flat (shape {rows.shape}). Give it one row per sample.")
-    return rows, arrays[1]
-
-
-def _split(model: Module, data: tuple, validation: Any, random: Any) -> tuple[tuple, Any]:
-    """The data to train on, and the data to hold out, if any."""
-    if validation is None:
-        return data, None
-    if isinstance(validation, (tuple, list)) and len(validation) == 2:
-        return data, _table(model, validation[0], validation[1], "validation ")
-    n = len(data[0])
-    if not isinstance(validation, float) or not 0 < round(validation * n) < n:
-        raise ValueError(
-            f"validation is a pair (X, y), or a share such as 0.2 that leaves some of the {n} "
-            "rows on each side."
-        )
-    held, kept = np.split(random.permutation(n), [round(validation * n)])
-    return tuple(a[kept] for a in data), tuple(a[held] for a in data)
 
 
 def _grew(first: float, last: float) -> str:

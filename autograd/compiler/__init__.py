@@ -21,3 +21,10 @@ def jit(fn: Callable) -> Callable:
     from . import trace  # not at the top: `import autograd` stays quick
 
     return trace.jit(fn)
+
+
+def compiled_step(describe: Callable, eager: Callable) -> Callable:
+    """A native `step(X, y)`. `describe(X, y)` gives (loss, new weights, gradients) as nodes."""
+    from . import trace
+
+    return trace.compiled_step(describe, eager)

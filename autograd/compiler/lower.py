@@ -14,6 +14,7 @@ import numpy as np
 
 from .. import array_ops, indexing, ops, reductions
 from . import simplify
+from .places import first, is_run, is_single, layout, row_step
 from .simplify import Term
 
 MAP, GATHER, DOTS, MATMUL, BLAS, TAKE, PUT, COPY, CHECK, FEED, END, HOST = range(12)
@@ -148,9 +149,10 @@ class Lowering:
         shape = np.broadcast_shapes(*[p.shape for p in places])
         if not _native(op, shape):
             return self.hand_back(_into(op.array), shape, places)
-        axes, rows = _layout([np.broadcast_to(p, shape) for p in places])
+        axes, rows = layout([np.broadcast_to(p, shape) for p in places])
         out = self.new(tuple(shape[i] for i in axes))
-        columns, chain = out.size // rows, []
+        columns = out.size // rows
+        chain: list[tuple] = []
 
         def operand(x: Any) -> tuple:
             """Where it starts, its step between rows, and whether it moves on with the strip."""
@@ -159,10 +161,10 @@ class Lowering:
                 chain.append((x[0], inputs, (len(chain) * STRIP, 0, 0)))
                 return chain[-1][2]
             x = np.broadcast_to(x, shape).transpose(axes)
-            if out.size > 1 and _is_single(x):  # repeat it, so that one loop serves every case
+            if out.size > 1 and is_single(x):  # repeat it, so that one loop serves every case
                 return self.in_one_run(np.full(min(columns, STRIP), first(x))), 0, 0
-            x = x if _row_step(x, rows) is not None else self.in_one_run(x)
-            return x, _row_step(x, rows), 1
+            x = x if row_step(x, rows) is not None else self.in_one_run(x)
+            return x, row_step(x, rows), 1
 
         chain.append((op, [*map(operand, operands)], (out, columns, 1)))
         for op, inputs, result in chain:
@@ -249,52 +251,12 @@ class Lowering:
                 self.emit(CHECK, [0, run], 0, run.size, nonzero)
 
 
-def first(place: Any) -> int:
-    return place if type(place) is int else int(place.flat[0]) if place.size else 0
-
-
-def is_run(place: Any) -> bool:
-    """Whether the cells lie one after another, in order."""
-    return place.size < 2 or bool((np.diff(place.ravel()) == 1).all())
-
-
-def _memory_order(place: Any) -> list[int]:
-    """The axes, from the one with the longest step to the one with the shortest."""
-    steps = [
-        abs(first(place.swapaxes(0, i)[1:]) - first(place)) if n > 1 else math.inf
-        for i, n in enumerate(place.shape)
-    ]
-    axes = list(range(place.ndim))
-    return sorted(axes, key=lambda i: -steps[i]) if all(steps) else axes
-
-
 def _native(op: Any, shape: tuple) -> bool:
     return op in ARITY and not (op in VECTORISED and math.prod(shape) >= MANY_CELLS)
 
 
 def _places(operands: list) -> list:
     return [p for x in operands for p in (_places(x[1]) if isinstance(x, tuple) else [x])]
-
-
-def _layout(places: list) -> tuple[list[int], int]:
-    """An order of the axes and a number of rows that leave the fewest operands to gather."""
-    axes = _memory_order(max(places, key=lambda p: all(p.strides)))  # of one that is not broadcast
-    grids = [p.transpose(axes) for p in places if not _is_single(p)]
-    cuts = [math.prod(places[0].shape[j] for j in axes[:i]) for i in range(1, len(axes))]
-    cuts = [1] + [rows for rows in cuts if places[0].size >= 8 * rows]  # short rows do not pay
-    return axes, min(cuts, key=lambda rows: sum(_row_step(p, rows) is None for p in grids))
-
-
-def _is_single(place: Any) -> bool:
-    return place.flat[0] == place.flat[-1] and (place == place.flat[0]).all()
-
-
-def _row_step(place: Any, rows: int) -> int | None:
-    """The step from row to row, if the rows are evenly spaced runs."""
-    grid = place.reshape(rows, -1)
-    step = int(grid[min(1, rows - 1), 0] - grid[0, 0])
-    expected = grid[0, 0] + step * np.arange(rows)[:, None] + np.arange(grid.shape[1])
-    return step if (grid == expected).all() else None
 
 
 def _into(kernel: Callable, *params: Any) -> Callable:

@@ -12,7 +12,8 @@ import numpy as np
 from .. import modes
 from ..graph import GRAD, Node
 from ..tensor import Tensor
-from .lower import COPY, END, FEED, Lowering, first, is_run
+from .lower import COPY, END, FEED, Lowering
+from .places import first, is_run
 from .simplify import Graph
 
 BUFFER, CODE, TABLE, STEP, STEPS, ROWS, LOSSES, RESTART = range(8)  # the machine's state

@@ -16,6 +16,7 @@ from .snapshot import Item, Snapshot, root_of
 
 FLAT, TINY = 0.01, 1e-4  # a saturated slope; a vanishing gradient beside the largest
 SCALE = "Scale the inputs, start from smaller weights, or lower the learning rate."
+REVIVE = "A few do no harm. For many, lower the learning rate or use leaky_relu."
 POWERS = (ops.sqrt, ops.power, ops.exponential)
 
 
@@ -143,39 +144,41 @@ def _backward_remedy(item: Item, operands: list) -> str:
     return f"The slope of {item.op.name} is too steep here. {SCALE}"
 
 
+def _slopes(items: list[Item]) -> np.ndarray:
+    """An activation's slopes, with a row for each sample and a column for each unit."""
+    slopes = np.array([local_derivatives(item)[0] for item in items])
+    if slopes.ndim == 5:  # images: a unit is a channel
+        slopes = np.moveaxis(slopes, 2, -1)
+    return slopes.reshape(-1, slopes.shape[-1] if slopes.ndim > 1 else 1)
+
+
 def _flat_units(snapshot: Snapshot) -> list[Finding]:
     """Units whose slope is 0, or nearly, on every sample in the graph."""
-    neuron_of = {neuron.out: neuron for neuron in snapshot.neurons}
-    units = defaultdict(list)
+    neurons = {neuron.out: neuron for neuron in snapshot.neurons if not neuron.out.shape}
+    layers: dict = defaultdict(lambda: defaultdict(list))  # by op and layer, then by unit
     for item in snapshot.items:
         if item.op in (ops.relu, ops.sigmoid, ops.tanh) and item.wanted and np.size(item.value):
-            units[neuron_of[item].unit if item in neuron_of else item].append(item)
-    groups = defaultdict(list)  # by op, and by layer or Tensor
-    for items in units.values():
-        first, width = items[0], items[0].shape[1:2] if len(items[0].shape) in (2, 4) else ()
-        slopes = np.array(
-            [local_derivatives(item)[0] for item in items[: None if not first.shape else 1]]
-        )
-        slopes = np.moveaxis(slopes, 2, -1) if width else slopes if first.shape else slopes[:, None]
-        slopes = slopes.reshape(-1, slopes.shape[-1])
-        layer = first if first.shape else neuron_of[first].layer if first in neuron_of else None
-        for k, flat in enumerate((slopes < FLAT).all(axis=0)):
-            groups[first.op, layer].append((first, k, flat, len(slopes)))
+            neuron = neurons.get(item)
+            layer = neuron.layer if neuron else item if item.shape else None
+            layers[item.op, layer][neuron.unit if neuron else item].append(item)
     findings = []
-    for (op, layer), members in groups.items():
-        flat = [(item, k) for item, k, is_flat, _ in members if is_flat]
-        samples = members[0][3]
-        if not flat or (op is ops.relu and layer and samples == 1 and len(flat) < len(members)):
+    for (op, layer), units in layers.items():
+        flat, count = [], 0
+        for items in units.values():
+            slopes = _slopes(items)
+            count += slopes.shape[1]
+            columns = np.flatnonzero((slopes < FLAT).all(axis=0))
+            flat += [items[0].name + f"[{k}]" * bool(items[0].shape) for k in columns]
+        dead, samples = op is ops.relu, len(slopes)
+        if not flat or (dead and layer and samples == 1 and len(flat) < count):
             continue  # on one sample, half of a healthy ReLU layer is off
-        names = elided([x.name + f"[{k}]" * bool(x.shape) for x, k in flat], ", ")
-        where = f"on all {samples} samples" if samples > 1 else "here"
-        what = f"{len(flat)} of {len(members)} {op.name} units are flat {where}, so they pass "
-        what += f"{'nothing' if op is ops.relu else 'almost nothing'} back: {names}."
-        kind = "dead" if op is ops.relu else "saturated"
-        remedy = "A few do no harm. For many, lower the learning rate or use leaky_relu."
-        findings.append(
-            Finding(kind, flat[0][0].name, op.name, what, remedy if kind == "dead" else SCALE)
+        what = (
+            f"{len(flat)} of {count} {op.name} units are flat "
+            f"{f'on all {samples} samples' if samples > 1 else 'here'}, so they pass "
+            f"{'nothing' if dead else 'almost nothing'} back: {elided(flat, ', ')}."
         )
+        kind, remedy = ("dead", REVIVE) if dead else ("saturated", SCALE)
+        findings.append(Finding(kind, flat[0], op.name, what, remedy))
     return findings[:8]
 
 

@@ -47,8 +47,8 @@ class Shown:
 
     def _repr_html_(self) -> str | None:
         style = ".chalkgrad :is(td,th){text-align:left}.chalkgrad *{white-space:pre-wrap}"
-        body = as_html(self.blocks())
-        return f'<div class="chalkgrad tex2jax_ignore mathjax_ignore"><style>{style}</style>{body}</div>'
+        classes = "chalkgrad tex2jax_ignore mathjax_ignore"  # a $ in a label is not TeX
+        return f'<div class="{classes}"><style>{style}</style>{as_html(self.blocks())}</div>'
 
 
 def for_terminal(text: str) -> str:

@@ -80,6 +80,10 @@ class Flow:
             totals.append((totals[-1] if totals else 0.0) + self.piece(*edges[len(totals)]))
         return totals[n - 1] if n else None
 
+    def total(self, item: Item) -> Any:
+        """The item's gradient as the steps add it up."""
+        return tidy(self.seed if item is self.root else self.after(item, len(self.flows(item))))
+
     def terms(self, item: Item, i: int, at: tuple) -> list[tuple]:
         """(upstream, local) for each cell of `item` that one cell of its operand went into."""
         try:

@@ -57,6 +57,11 @@ def extent(x: Any, digits: int = 4) -> str:
     return f"{low} to {high}" if low != high else "with nan" if low == "nan" else f"all {low}"
 
 
+def equal(*forms: str) -> str:
+    """a = b = c, with no form said twice."""
+    return " = ".join(dict.fromkeys(filter(None, forms)))
+
+
 def signed(x: Any, digits: int = 4) -> Text:
     text = number(x, digits)
     return text, SIGN if text[0] == "-" else ATOM
@@ -128,11 +133,6 @@ def equation(item: Item, width: int = 200) -> str:
     return f"{item.name} = {text}"
 
 
-def at_cell(item: Item, at: tuple = ()) -> tuple:
-    """An elementwise op's saved numbers at one cell."""
-    return tuple(float(np.broadcast_to(x, item.shape)[at]) for x in item.saved)
-
-
 @quiet
 def enough_digits(function: Callable, numbers: Any, digits: int) -> int:
     """So many digits that whoever works it out from what is printed gets what is printed."""
@@ -146,21 +146,19 @@ def enough_digits(function: Callable, numbers: Any, digits: int) -> int:
 
 def in_numbers(item: Item, digits: int) -> str:
     """How a single number was computed, in numbers."""
-    args = at_cell(item)[:-1]
+    args = tuple(map(float, item.saved[:-1]))
     more = enough_digits(item.op.array, args, digits)
     return compose(item.op, [signed(x, more) for x in args])[0]
 
 
-def local_formula(item: Item, i: int, digits: int, at: tuple = ()) -> tuple[str, str]:
-    """The local derivative for operand i, in names and in numbers, at one cell."""
-    saved, named = at_cell(item, at) if item.shape else item.saved, [*item.operands, item]
+def local_formula(item: Item, i: int, digits: int) -> tuple[str, str]:
+    """The local derivative of a single number for operand i, in names and in numbers."""
+    saved, named = tuple(map(float, item.saved)), [*item.operands, item]
     if isinstance(item.op, fused.FusedOp):  # its rule only picks among its inputs, or gives 1
-        (picked,) = item.op.locals(range(len(saved)), [i])
-        in_digits = number(saved[picked] if type(picked) is int else picked, digits)
-        return named[picked].name if type(picked) is int and named[picked] else in_digits, in_digits
-    symbols = [
-        Value(x, requires_grad=False) if who else x for who, x in zip(named, saved, strict=True)
-    ]
+        (k,) = item.op.locals(tuple(range(len(saved))), [i])
+        in_digits = number(saved[k] if type(k) is int else k, digits)
+        return named[k].name if type(k) is int and named[k] else in_digits, in_digits
+    symbols: list = [Value(x) if who else x for who, x in zip(named, saved, strict=True)]
     local = _run(item.op.rules[i], *ieee(symbols))
     more = enough_digits(item.op.rules[i], saved, digits)
     nodes = [(x, who) for x, who in zip(symbols, named, strict=True) if who]
@@ -169,16 +167,29 @@ def local_formula(item: Item, i: int, digits: int, at: tuple = ()) -> tuple[str,
     return names or f"slope of {item.op.name}", numbers or ""
 
 
+def cellwise_formula(item: Item, i: int) -> str:
+    """The local derivative of an elementwise op on Tensors, in names."""
+    saved, names = _symbols(item)
+    return _print(_run(item.op.rules[i], *saved), names, 6) or f"slope of {item.op.name}"
+
+
+def _symbols(item: Item) -> tuple[tuple, dict]:
+    """What a Tensor's op saved, with a node in place of each array, and those nodes' names."""
+    saved, names = list(ieee(item.saved)), {}
+    for k, who in [*enumerate(item.operands), (-1, item)]:
+        if who or np.ndim(saved[k]):
+            saved[k] = tensor.wrap(np.asarray(saved[k]))
+            names[saved[k]] = (who.name, ATOM) if who else _constant(item.saved[k], 6)
+    return tuple(saved), names
+
+
 def array_formula(item: Item, i: int, upstream: str) -> str:
     """What operand i of an array op receives, in names."""
-    saved, names = list(item.saved), {}
-    for k, who in [*enumerate(item.operands), (-1, item)]:
-        saved[k] = tensor.wrap(np.asarray(saved[k]))
-        names[saved[k]] = (who.name, ATOM) if who else _constant(item.saved[k], 6)
+    saved, names = _symbols(item)
     g = tensor.wrap(np.ones(item.shape))
     if item.op in (indexing.index, indexing.take):
         return f"{upstream}, added back into the cells that were picked"
-    text = _print(_run(item.op.vjp, i, g, tuple(saved)), names | {g: (upstream, ATOM)}, 6)
+    text = _print(_run(item.op.vjp, i, g, saved), names | {g: (upstream, ATOM)}, 6)
     return text if text and len(text) < 120 else f"{upstream} times the slopes of {item.op.name}"
 
 

@@ -19,15 +19,19 @@ def words(text: str, colour: str = INK, span: int = 1, bold: bool = False, **loo
     """A cell of text. We set its width, since the viewer's font may be wider than Graphviz's."""
     lines = [line[i : i + 100] for line in text.split("\n") for i in range(0, len(line) or 1, 100)]
     lines = lines if len(lines) <= 12 else [*lines[:11], "..."]
-    widths = [
-        sum(3.3 if c in NARROW else 4 if c in SMALL else 7 if c.isupper() else 5.7 for c in x)
-        for x in lines
-    ]
-    look["WIDTH"] = max(look.get("WIDTH", 0), round(max(widths) * (1.08 if bold else 1)) + 5)
+    width = max(sum(map(_width, line)) for line in lines) * (1.08 if bold else 1)
+    look["WIDTH"] = max(look.get("WIDTH", 0), round(width) + 5)
     safe = [html.escape(x or " ").replace("\\", "\\\\").replace("]", "&#93;") for x in lines]
     content = "<BR/>".join(safe)
     content = f'<FONT COLOR="{colour}">{f"<B>{content}</B>" if bold else content}</FONT>'
     return cell(content, COLSPAN=span, BALIGN="LEFT", **look)
+
+
+def _width(letter: str) -> float:
+    """In points, for Helvetica at 10."""
+    if letter in NARROW or letter in SMALL:
+        return 3.3 if letter in NARROW else 4
+    return 7 if letter.isupper() else 5.7
 
 
 def cell(content: str, **look: Any) -> str:

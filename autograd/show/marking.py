@@ -116,10 +116,9 @@ class Marker:
             if any(_close(x, answers[name], 1e-9) for _, _, answers in ways):
                 return False  # exactly what a mistake gives
             drift = max(abs(run[name] - exact) for run in carried)
-            return (
-                fits(name, self.truth)
-                or abs(x - exact) <= min(1.5 * drift, 0.25 * abs(exact))
-                or any(fits(name, run) and x * exact > 0 for run in carried)
+            near = abs(x - exact) <= min(1.5 * drift, 0.25 * abs(exact))
+            return near or (
+                x * exact > 0 and any(fits(name, run) for run in [self.truth, *carried])
             )
 
         report = Report({name: right(name) for name in typed})

@@ -100,11 +100,9 @@ def _run_once(model: Any, level: str | None) -> tuple:
     try:
         nin = sized[0].nin
         with modes.setting(modes.TRACE, modes.Trace()), modes.setting(modes.IN_RULE, True):
-            if size > 1000 or level == "layers":
+            if level == "layers" or (level is None and size > 600):
                 return model(np.ones((1, nin))), "layers"
-            return model(
-                [Value(1.0, requires_grad=False) for _ in range(nin)]
-            ), level or "neurons" * (size <= 600) or None
+            return model([Value(1.0, requires_grad=False) for _ in range(nin)]), level or "neurons"
     except (AttributeError, IndexError, TypeError, ValueError) as error:
         raise TypeError("This model needs an input to be drawn: call draw(model(x)).") from error
 

@@ -23,7 +23,8 @@ MAX_CELLS = 12  # a Tensor this small has every cell's arithmetic on the page
 def page(walk: Any) -> str:
     snapshot, focus = walk._snapshot, walk._focus
     steps = list(walk)
-    changes, room = list(map(_changes, steps)), {}
+    changes = list(map(_changes, steps))
+    room: dict[tuple, str] = {}
     for key, (text, _) in (change for step in changes for change in step.items()):
         room[key] = max(room.get(key, ""), text, key=len)
     painter = Painter(view(snapshot, None, focus), {}, "live", room=room)

@@ -39,7 +39,8 @@ def _answer(walk: Any, line: str, command: str, rest: str) -> Any:
     if line in ("b", "back", "e", "end"):
         return walk.back() if line[0] == "b" else walk.end()
     if command in ("nudge", "cell"):
-        words, cell = rest.split(" "), []
+        words = rest.split(" ")
+        cell: list[int] = []
         while len(words) > 1 and words[-1].lstrip("-").isdecimal():
             cell.insert(0, int(words.pop()))
         return getattr(walk, command)(" ".join(words) or walk.current.name or "", *cell)

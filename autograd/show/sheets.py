@@ -2,6 +2,7 @@
 
 import base64
 import html
+from collections import defaultdict
 from functools import cached_property
 from string import Template
 from typing import Any
@@ -10,6 +11,7 @@ from ..nonfinite import all_finite
 from . import document
 from .boxes import Painter
 from .document import Blocks, Heading, Table
+from .formulas import equal
 from .marking import Marker, Report
 from .picture import Picture
 from .views import view
@@ -33,68 +35,43 @@ class Sheet:
 
     def _parts(self) -> dict[str, Blocks]:
         tell, steps = self._tell, list(self._walk)
-        root, n = tell.root.name, tell.n
-
-        def answers(*texts: str) -> list[str]:
-            return [text if self._solved else "" for text in texts]
-
-        def worked(*forms: str) -> str:
-            return " = ".join(dict.fromkeys(filter(None, forms)))
-
-        given = ", ".join(f"{x.name} = {n(x.value)}" for x in tell.leaves)
-        forward = [
-            [f"{step.name} = {step.symbols}", *answers(worked(step.numbers, n(step.value)))]
-            for step in steps
-            if step.phase == "forward"
-        ]
-        backward = [
-            [
-                step.name,
-                row.to,
-                *answers(
-                    n(step.upstream), worked(row.symbols, row.numbers, n(row.local)), n(row.product)
-                ),
-            ]
-            for step in steps
-            for row in step.rows
-        ]
-        pieces: dict[str, list[str]] = {}
-        for row in (row for step in steps for row in step.rows):
-            pieces.setdefault(row.to, []).append(n(row.product))
-        gradients = self._walk.gradients
+        root, n, gradients = tell.root.name, tell.n, self._walk.gradients
+        forward, backward, pieces = [], [], defaultdict(list)
+        for step in steps:
+            if step.phase == "forward":
+                worked = equal(step.numbers, n(step.value))
+                forward.append([f"{step.name} = {step.symbols}", worked])
+            for row in step.rows:
+                local = equal(row.symbols, row.numbers, n(row.local))
+                backward.append([step.name, row.to, n(step.upstream), local, n(row.product)])
+                pieces[row.to].append(n(row.product))
         totals = [
-            [
-                f"d{root}/d{name}",
-                *answers(worked(" + ".join(texts).replace("+ -", "- "), n(gradients[name]))),
-            ]
-            for name, texts in pieces.items()
+            [f"d{root}/d{name}", equal(" + ".join(parts).replace("+ -", "- "), n(gradients[name]))]
+            for name, parts in pieces.items()
         ]
-        parts: dict[str, Blocks] = {
-            "given": [
-                f"Given {given}. Find the gradient of {root}, starting from d{root}/d{root} = 1."
-            ],
-            "forward": [Heading("1. Forward"), Table(["compute", "value"], forward)],
-            "backward": [
-                Heading("2. Backward: upstream x local, for each edge"),
-                Table(["from", "to", "upstream", "local derivative", "product"], backward),
-            ],
-            "totals": [
-                Heading("3. Totals: add what each receives"),
-                Table(["gradient", "total"], totals),
-            ],
+        given = ", ".join(f"{x.name} = {n(x.value)}" for x in tell.leaves)
+        task = f"Given {given}. Find the gradients of {root}, starting from d{root}/d{root} = 1."
+        columns = ["from", "to", "upstream", "local derivative", "product"]
+        parts = {
+            "given": [task],
+            "forward": self._part("1. Forward", ["compute", "value"], forward),
+            "backward": self._part("2. Backward: upstream x local", columns, backward, given=2),
+            "totals": self._part(
+                "3. Totals: add what each receives", ["gradient", "total"], totals
+            ),
             "update": [],
         }
         if tell.lr is not None:
-            rows = [
-                [
-                    x.name,
-                    *answers(f"{n(x.value)} - {tell.times(tell.lr, gradients[x.name])} = {n(new)}"),
-                ]
-                for x, new in tell.updated().items()
-            ]
-            heading = Heading(f"4. Update: new = old - {tell.lr:g} x gradient")
-            parts["update"] = [heading, Table(["name", "new value"], rows)]
+            rows = [[x.name, equal(tell.descent(x), n(new))] for x, new in tell.updated().items()]
+            title = f"4. Update: new = old - {tell.lr:g} x gradient"
+            parts["update"] = self._part(title, ["name", "new value"], rows)
         return parts
+
+    def _part(self, title: str, header: list[str], rows: list, given: int = 1) -> Blocks:
+        """A table. On the sheet itself, all but the first `given` columns are blank."""
+        if not self._solved:
+            rows = [row[:given] + [""] * (len(row) - given) for row in rows]
+        return [Heading(title), Table(header, rows)]
 
     @cached_property
     def _svg(self) -> str:
@@ -114,7 +91,8 @@ class Sheet:
 
     def _markdown(self) -> str:
         given, *rest = map(document.as_markdown, filter(None, self._parts().values()))
-        image = f"![The graph](data:image/svg+xml;base64,{base64.b64encode(self._svg.encode()).decode()})\n"
+        data = base64.b64encode(self._svg.encode()).decode()
+        image = f"![The graph](data:image/svg+xml;base64,{data})\n"
         return "\n".join(["# " + document.as_markdown([self.title]), given, image, *rest])
 
     def __repr__(self) -> str:

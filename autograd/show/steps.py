@@ -11,7 +11,7 @@ from ..nonfinite import all_finite
 from . import formulas
 from .document import Blocks, Heading, Maths, Shown, shortened
 from .flow import Flow, quiet, tidy
-from .formulas import bracket, equation, number, signed
+from .formulas import bracket, equal, equation, number, signed
 from .snapshot import Item
 
 MAX_ROWS = 40
@@ -94,7 +94,7 @@ class Narrator:
         elif item.shape or any(x and x.shape for x in item.operands):
             shapes = [f"{x.name} {x.shape}" for x in item.operands[:6] if x]
             step.body.append(f"Shapes: {', '.join(shapes)} -> {item.shape}")
-        step.body.append(Maths(_equal(item.name, step.numbers, self.n(item.value))))
+        step.body.append(Maths(equal(item.name, step.numbers, self.n(item.value))))
         if not all_finite(item.value):
             step.body.append(f"This is not finite. diagnose({self.root.name}) finds the cause.")
         step.questions = [] if item.shape else [(item.name, step.value)]
@@ -140,22 +140,13 @@ class Narrator:
 
     def _row(self, item: Item, i: int) -> Row:
         flow, source = self.flow, item.operands[i]
-        if item.op.scalar is None:
-            symbols, numbers, local = formulas.array_formula(item, i, "upstream"), "", None
+        local = None if item.op.scalar is None else tidy(flow.local(item, i))
+        if local is None:
+            symbols, numbers = formulas.array_formula(item, i, "upstream"), ""
+        elif item.shape:
+            symbols, numbers = formulas.cellwise_formula(item, i), ""
         else:
-            local, symbols, numbers = tidy(flow.local(item, i)), "", ""
-            if np.size(item.value):
-                first = (0,) * len(item.shape)
-                symbols, numbers = formulas.local_formula(item, i, self.digits, first)
-            if item.shape:  # one formula serves unless the op is in pieces
-                last = (
-                    formulas.local_formula(item, i, self.digits, (-1,) * len(item.shape))[0]
-                    if symbols
-                    else ""
-                )
-                alike = symbols == last and (np.ndim(local) == 0 or item.op is not ops.leaky_relu)
-                alike = alike and (np.ndim(local) == 0 or symbols != numbers)
-                symbols, numbers = symbols if alike else f"slope of {item.op.name}", ""
+            symbols, numbers = formulas.local_formula(item, i, self.digits)
         flows = flow.flows(source)
         use = flows[item, i]
         before, after = flow.after(source, use), tidy(flow.after(source, use + 1))
@@ -170,7 +161,7 @@ class Narrator:
         if row.product == 0 != upstream * row.local:
             product = "0 (not selected)"
         note = f"{row.use} of {row.uses} uses" + ": add" * (row.use > 1) if row.uses > 1 else ""
-        local = _equal(row.symbols, row.numbers, self.n(row.local))
+        local = equal(row.symbols, row.numbers, self.n(row.local))
         return [row.to, local, product, f"{self.n(row.before)} -> {self.n(row.after)}", note]
 
     def _array_lines(self, item: Item, i: int, row: Row) -> Blocks:
@@ -197,7 +188,7 @@ class Narrator:
             len(terms) > 3
         )
         name = item.operands[i].name + (str(list(at)) if at else "")
-        return f"{name} gets " + _equal(" + ".join(texts), self.n(total))
+        return f"{name} gets " + equal(" + ".join(texts), self.n(total))
 
     def _why_zero(self, item: Item, i: int, row: Row) -> str | None:
         if np.any(row.product) or not np.size(row.product):
@@ -220,12 +211,8 @@ class Narrator:
         return f"Zero for {row.to}, because what its cells receive is 0 or cancels out."
 
     def gradients(self, _: Any) -> Step:
-        flow = self.flow
-        values = {
-            x.name: tidy(flow.seed if x is self.root else flow.after(x, len(flow.flows(x))))
-            for x in self.leaves or self.items[:1]
-            if x in flow.grads
-        }
+        ends = self.leaves or self.items[:1]
+        values = {x.name: self.flow.total(x) for x in ends if x in self.flow.grads}
         header = ["name", f"gradient of {self.root.name}"]
         table = shortened(header, list(values), MAX_ROWS, lambda k: [k, self.n(values[k])])
         meaning = f"Raising a number a little moves {self.root.name} by its gradient times as much."
@@ -235,12 +222,16 @@ class Narrator:
     def updated(self) -> dict[Item, Any]:
         return {x: tidy(x.value - self.lr * self.flow.grads[x]) for x in self.learners}
 
+    def descent(self, x: Item) -> str:
+        if x.shape:
+            return "cell by cell"
+        return f"{self.n(x.value)} - {self.times(self.lr, self.flow.grads[x])}"
+
     def update(self, _: Any) -> Step:
         new = self.updated()
 
         def cells(x: Item) -> list[str]:
-            sums = f"{self.n(x.value)} - {self.times(self.lr, self.flow.grads[x])}"
-            return [x.name, "cell by cell" if x.shape else sums, self.n(new[x])]
+            return [x.name, self.descent(x), self.n(new[x])]
 
         step = Step("update", "w - lr * grad", values={x.name: v for x, v in new.items()})
         step.body = [f"Each parameter takes a step against its gradient, with lr = {self.lr:g}."]
@@ -295,7 +286,3 @@ class Nudge(Shown):
 
 def _enclosed(text: str) -> str:
     return text if re.fullmatch(r"\w+|\([^()]*\)", text) else f"({text})"
-
-
-def _equal(*forms: str) -> str:
-    return " = ".join(dict.fromkeys(filter(None, forms)))

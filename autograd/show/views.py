@@ -131,7 +131,7 @@ def depths(boxes: list[Box]) -> dict[Box, int]:
     depth: dict[Box, int] = {}
     for box in sorted(boxes, key=lambda box: (bool(box.items[-1].op), box.items[-1].node._id)):
         before = {home.get(x) for item in box.items for x in item.operands}
-        depth[box] = 1 + max((depth.get(x, -1) for x in before if x), default=-1)  # type: ignore[arg-type]
+        depth[box] = 1 + max((depth.get(x, -1) for x in before if x), default=-1)
     return depth
 
 
@@ -144,12 +144,12 @@ def _folded(boxes: list[Box], apart: set) -> list[Box]:
     loose = [box for box in boxes if box not in kept]
     levels = sorted({depth[box] for box in loose})
     middle = set(levels[3:-2]) if len(levels) > 6 else set()
-    groups = defaultdict(list)
+    groups: dict[Any, list] = defaultdict(list)
     for box in loose:
         last = box.items[-1]
         groups["middle" if depth[box] in middle else (depth[box], last.op or last.kind)].append(box)
     if len(groups) > 24:  # too many kinds of op side by side
-        merged = defaultdict(list)
+        merged: dict[Any, list] = defaultdict(list)
         for key, group in groups.items():
             merged[key[0]] += group
         groups = merged

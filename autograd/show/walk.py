@@ -8,7 +8,7 @@ import numpy as np
 
 from ..convert import REAL
 from . import document, player, prompt
-from .flow import Flow, tidy
+from .flow import Flow
 from .snapshot import Item, Snapshot, root_of
 from .steps import Narrator, Nudge, Step
 
@@ -94,12 +94,7 @@ class Walkthrough(Sequence):
     @property
     def gradients(self) -> dict[str, Any]:
         """Each name with its gradient, as the steps add it up."""
-        flow = self._flow
-        return {
-            x.name: tidy(flow.seed if x is flow.root else flow.after(x, len(flow.flows(x))))
-            for x in self._tell.items
-            if x in flow.grads
-        }
+        return {x.name: self._flow.total(x) for x in self._tell.items if x in self._flow.grads}
 
     def nudge(self, where: Any, *cell: int) -> Nudge:
         """Move one value, or one cell of a Tensor, by 0.001, and compare with its gradient."""
@@ -156,10 +151,9 @@ class Walkthrough(Sequence):
         return player.page(self)
 
     def __repr__(self) -> str:
-        hint = f"Step {self.position} of 0 to {len(self) - 1}. Try .next(), .interact() or .save('walk.html')."
-        return document.as_text(
-            [*self.current.blocks(), document.Heading(self._too_large() or hint)]
-        )
+        hint = self._too_large() or "Try .next(), .interact() or .save('walk.html')."
+        place = document.Heading(f"Step {self.position} of 0 to {len(self) - 1}. {hint}")
+        return document.as_text([*self.current.blocks(), place])
 
     def __str__(self) -> str:
         return repr(self) if self._too_large() else document.as_text(self._all_blocks())
