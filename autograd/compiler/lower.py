@@ -31,7 +31,10 @@ MANY_CELLS, SMALL_PRODUCT, LARGE_PRODUCT = 400, 200, 2**18
 
 
 class Lowering:
-    def __init__(self) -> None:
+    def __init__(self, must_be_finite: list[Term]) -> None:
+        self.unchecked = dict.fromkeys(must_be_finite)
+        self._spans: list[tuple[int, int]] = []  # the ends of each place that is read directly
+        self._results: list[Any] = []
         self.size = STRIP * CHAIN
         self.code: list[list[int]] = []
         self.tables: list[np.ndarray] = [np.zeros(0, np.int32)]
@@ -59,9 +62,27 @@ class Lowering:
             term.place = self.new(term.shape) if term.data is None else self.store(term.data)
         return term.place
 
-    def emit(self, kind: int, places: list, *numbers: int) -> None:
+    def emit(self, kind: int, places: list, *numbers: int) -> int:
+        self._note(places)
         row = [kind, *map(first, places), *[0] * (4 - len(places)), *numbers]
         self.code.append(row + [0] * (WIDTH - len(row)))
+        return len(self.code) - 1
+
+    def _note(self, places: list) -> None:
+        self._spans += [(p.min(), p.max()) for p in places if np.size(p) > 1]
+
+    def result(self, term: Term) -> Any:
+        """The term in one run, to be read after the program has ended."""
+        self._results.append(self.in_one_run(self.place(term)))
+        return self._results[-1]
+
+    def stands_alone(self, start: int, end: int) -> bool:
+        """Whether these cells could live outside the buffer: nothing gathers from them, runs on
+        past their ends, or is left to be read there."""
+        listed = [*self.tables, *self._results]
+        return not any(((start <= x) & (x < end)).any() for x in listed) and all(
+            high < start or end <= low or start <= low <= high < end for low, high in self._spans
+        )
 
     def table(self, positions: Any) -> int:
         self.tables.append(np.ravel(positions).astype(np.int32))
@@ -81,6 +102,7 @@ class Lowering:
         """Have Python call `kernel(*arrays, out)`."""
         places = [p if is_run(p.T) and p.ndim == 2 else self.in_one_run(p) for p in places]
         self.host[len(self.code)] = (kernel, out := self.new(shape), places)
+        self._note(places)
         self.emit(HOST, [])
         return out
 
@@ -129,7 +151,7 @@ class Lowering:
             return op.array(*places, *term.params)
         if all(math.prod(x.shape) for x in (term, *term.inputs)):
             if op.scalar is not None:
-                return self.map(op, places)
+                return self.map(op, places, self._checks(term, inner))
             if op is array_ops.matmul:
                 return self.matmul(places[0], places[1]).reshape(term.shape)
             if op in (reductions.total, reductions.largest, reductions.smallest):
@@ -140,7 +162,21 @@ class Lowering:
                 return self.rows(op, places[0], places[1], term.shape)
         return self.hand_back(_into(op.array, *term.params), term.shape, places)
 
-    def map(self, op: Any, operands: list) -> Any:
+    def _checks(self, term: Term, inner: set[Term]) -> list:
+        """What this term's chain can check for free, since it passes over every cell anyway: the
+        places of such operands, and None for its own result."""
+        members = [term]
+        for member in members:
+            members += member.inputs if member is term or member in inner else []
+        native = _native(term.op, term.shape)
+        found = {
+            x: None for x in members if native and x in self.unchecked and x.shape == term.shape
+        }
+        for x in found:
+            del self.unchecked[x]
+        return [x.place for x in found]
+
+    def map(self, op: Any, operands: list, checks: Any = ()) -> Any:
         """An elementwise op. An operand is a place, or another such (op, operands) to do first.
 
         The whole chain runs strip by strip, so its inner results never leave the processor's cache.
@@ -167,12 +203,21 @@ class Lowering:
             return x, row_step(x, rows), 1
 
         chain.append((op, [*map(operand, operands)], (out, columns, 1)))
+        result = chain[-1][2]
+        chain += [(None, [result if x is None else operand(x)], result) for x in checks]
         for op, inputs, result in chain:
             starts, steps, moves = zip(
                 result, *inputs, *[(0, 0, 0)] * (3 - len(inputs)), strict=True
             )
             self.emit(
-                MAP, [*starts], ops.TABLE.index(op), rows, columns, len(chain), *steps, *moves
+                MAP,
+                [*starts],
+                ops.TABLE.index(op) if op else -1,
+                rows,
+                columns,
+                len(chain),
+                *steps,
+                *moves,
             )
         return out.transpose(np.argsort(axes))
 

@@ -72,8 +72,11 @@ cells = _write_cells()
 
 
 @native
-def elementwise(address: int) -> None:
-    """A chain of MAP instructions over rows x columns cells, one strip at a time."""
+def elementwise(address: int) -> bool:
+    """A chain of MAP instructions over rows x columns cells, one strip at a time.
+
+    Op -1 checks that its operand is finite.
+    """
     head = ints(address)
     rows, columns, length = head[6], head[7], head[8]
     for row in range(rows):
@@ -84,7 +87,11 @@ def elementwise(address: int) -> None:
                 a = floats(op[2] + 8 * (row * op[10] + at * op[14]))
                 b = floats(op[3] + 8 * (row * op[11] + at * op[15]))
                 c = floats(op[4] + 8 * (row * op[12] + at * op[16]))
-                cells(op[5], min(STRIP, columns - at), out, a, b, c)
+                if op[5] >= 0:
+                    cells(op[5], min(STRIP, columns - at), out, a, b, c)
+                elif not passes(a, min(STRIP, columns - at), 0):
+                    return False
+    return True
 
 
 @any_order
@@ -149,7 +156,8 @@ def run(address: int, pc: int) -> int:
         kind, out, a, b, n = op[0], floats(op[1]), floats(op[2]), floats(op[3]), op[6]
         pc += 1
         if kind == MAP:
-            elementwise(state[CODE] + 8 * WIDTH * (pc - 1))
+            if not elementwise(state[CODE] + 8 * WIDTH * (pc - 1)):
+                return FAILED
             pc += op[8] - 1
         elif kind == COPY:
             copy(out, a, n)

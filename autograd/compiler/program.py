@@ -18,6 +18,7 @@ from .simplify import Graph
 
 BUFFER, CODE, TABLE, STEP, STEPS, ROWS, LOSSES, RESTART = range(8)  # the machine's state
 DONE, FAILED = -1, -2
+LARGE = 2048  # cells: such a Tensor is not worth copying in
 
 
 class Program:
@@ -34,61 +35,79 @@ class Program:
         outs, news, slopes, finite, true, draws = results
         graph.add(list(changes))
         terms = graph.finish([term for group in results for term in group])
+        self.captured = list(graph.captured)
+        self._arrays = arrays = self._live_arrays()
 
-        code, links = Lowering(), {}
-        self._values = [leaf for leaf in graph.captured if not isinstance(leaf, Tensor)]
-        self._mirror = np.zeros(len(self._values))  # a Value's float has no address of its own
-        arrays = {leaf: self._mirror[i : i + 1] for i, leaf in enumerate(self._values)}
-        for leaf in graph.captured:
-            if leaf not in arrays:
-                arrays[leaf] = modes.quietly(getattr, leaf, "data")
-        self._arrays, self.captured = arrays, list(arrays)
-
+        code = Lowering(must_be_finite=[*outs, *news, *finite])
         given = [code.place(graph.of[node]) for node in inputs]
         for place in given if changes else []:
             rows = len(place) if place.ndim else 1
             code.emit(FEED, [place], 0, rows, place.size // max(rows, 1))
         self._start = len(code.code)
         code.lower(draws)  # first, and in the order in which they were drawn
-        for leaf, term in graph.captured.items():
-            links[len(code.code), 2] = arrays[leaf]
-            code.emit(COPY, [code.place(term)], 0, arrays[leaf].size)
+        loads = [
+            (code.emit(COPY, [first(code.place(term))], 0, arrays[leaf].size), arrays[leaf])
+            for leaf, term in graph.captured.items()
+        ]
         code.lower([term for term in terms if term.place is None])
-        outs_at, news_at, slopes_at = (
-            [code.in_one_run(code.place(term)) for term in group] for group in (outs, news, slopes)
-        )
-        code.check(list(dict.fromkeys([*outs, *news, *finite])), nonzero=False)
+        outs, news, slopes = ([*map(code.result, group)] for group in (outs, news, slopes))
+        code.check(list(code.unchecked), nonzero=False)
         code.check(true, nonzero=True)
-        for leaf, place in zip(changes, news_at, strict=True):
-            links[len(code.code), 1] = arrays[leaf]
-            code.emit(COPY, [0, place], 0, arrays[leaf].size)
-        code.emit(END, [0, *outs_at[:1]])
+        stores = [
+            (code.emit(COPY, [0, place], 0, arrays[leaf].size), arrays[leaf])
+            for leaf, place in zip(changes, news, strict=True)
+        ]
+        code.emit(END, [0, *outs[:1]])
 
-        room = np.zeros(code.size + 8)
+        self._assemble(code, loads, stores)
+        self._machine, self.lock = machine, threading.Lock()
+        self.inputs, self.outputs = list(map(self._view, given)), list(map(self._view, outs))
+        self.draws = [self._view(term.place) for term in draws]
+        self._changed = [(leaf, arrays[leaf]) for leaf in self._values if leaf in changes]
+        views = dict(zip(shown, map(self._view, slopes), strict=True))
+        self._learners, self._grads = list(grads), [views.get(leaf) for leaf in grads]
+
+    def _live_arrays(self) -> dict[Node, np.ndarray]:
+        """Each captured leaf's `.data`. While we hold it, every change to the leaf goes there."""
+        self._values = [leaf for leaf in self.captured if not isinstance(leaf, Tensor)]
+        self._mirror = np.zeros(len(self._values))  # a Value's float has no address of its own
+        arrays = {leaf: self._mirror[i : i + 1] for i, leaf in enumerate(self._values)}
+        tensors = [leaf for leaf in self.captured if isinstance(leaf, Tensor)]
+        return arrays | {leaf: modes.quietly(getattr, leaf, "data") for leaf in tensors}
+
+    def _assemble(self, code: Lowering, loads: list, stores: list) -> None:
+        """Make the buffer, and turn positions in it into addresses."""
+        room = np.zeros(code.size + 16)
         self._buffer = buffer = room[-room.ctypes.data % 64 // 8 :]  # on a cache line
         for start, data in code.constants:
             buffer[start : start + data.size] = data
         self._code, self._table = np.array(code.code), np.concatenate(code.tables)
-        self._code[:, 1:5] = buffer.ctypes.data + 8 * self._code[:, 1:5]
-        for where, array in links.items():
-            self._code[where] = array.ctypes.data
-        self._state = np.zeros(8, np.int64)
-        self._state[:3] = [array.ctypes.data for array in (buffer, self._code, self._table)]
-        self._machine, self._address = machine, self._state.ctypes.data
-
+        addresses = self._code[:, 1:5]
+        positions = addresses.copy()
+        addresses[:] = buffer.ctypes.data + 8 * positions
+        self._outside: list[tuple[int, np.ndarray]] = []
+        for pc, array in loads:
+            start, end = positions[pc, 0], positions[pc, 0] + array.size
+            if array.size >= LARGE and code.stands_alone(start, end):  # read it where it is
+                inside = (start <= positions) & (positions < end)
+                addresses[inside] = array.ctypes.data + 8 * (positions[inside] - start)
+                self._outside.append((start, array.reshape(-1)))
+                self._code[pc, 6] = 0
+            addresses[pc, 1] = array.ctypes.data
+        for pc, array in stores:
+            addresses[pc, 0] = array.ctypes.data
         self._host = {
             pc: (kernel, [*map(self._view, places), self._view(out)])
             for pc, (kernel, out, places) in code.host.items()
         }
-        self.inputs, self.outputs = list(map(self._view, given)), list(map(self._view, outs_at))
-        self.draws = [self._view(term.place) for term in draws]
-        self._changed = [(leaf, arrays[leaf]) for leaf in self._values if leaf in changes]
-        views = dict(zip(shown, map(self._view, slopes_at), strict=True))
-        self._learners, self._grads = list(grads), [views.get(leaf) for leaf in grads]
-        self.lock = threading.Lock()
+        self._state = np.zeros(8, np.int64)
+        self._state[:3] = [array.ctypes.data for array in (buffer, self._code, self._table)]
+        self._address = self._state.ctypes.data
 
     def _view(self, place: Any) -> np.ndarray:
-        run = self._buffer[first(place) : first(place) + place.size]
+        homes = [*self._outside, (0, self._buffer)]
+        start, home = next(x for x in homes if 0 <= first(place) - x[0] < x[1].size)
+        run = home[first(place) - start :][: place.size]
         return run.reshape(place.shape, order="C" if is_run(place) else "F")
 
     def run(self, pc: int | None = None) -> bool:

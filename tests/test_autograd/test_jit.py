@@ -311,3 +311,21 @@ def test_two_processes_at_once_even_with_nowhere_to_cache(tmp_path, writable):
     children = [subprocess.Popen(command, env=env, stdout=subprocess.PIPE) for _ in range(2)]
     assert [child.communicate()[0].strip() for child in children] == [b"6.0"] * 2
     assert any(tmp_path.rglob("*.nbi")) == writable
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda a, b, x: (a * x, b[5:] + x, b.T @ a),
+        lambda a, b, x: (a, b[::2] * x),
+        lambda a, b, x: ag.concatenate([a, b]) * x,
+        lambda a, b, x: (ag.stack([b, a]) * x, a.tanh()),
+    ],
+)
+def test_large_captured_tensors_are_read_afresh(f):
+    a, b = Tensor(np.zeros((72, 64))), Tensor(np.zeros((72, 64)))
+    fast = jit(lambda x: f(a, b, x))
+    for _ in range(2):
+        a.data, b.data = np.random.normal(size=(2, 72, 64))
+        for ours, eager in zip(leaves(fast(2.0)), leaves(f(a, b, 2.0)), strict=True):
+            assert_allclose(ours, eager.data, atol=1e-12)
