@@ -43,7 +43,8 @@ def value_and_grad(fn: Callable, argnums: Any = 0) -> Callable:
 
     @wraps(fn, updated=())
     def both(*args: Any, **kwargs: Any) -> tuple:
-        out, inputs, symbolic = _run(fn, argnums, args, kwargs)
+        out, inputs, linked = _run(fn, argnums, args, kwargs)
+        symbolic = linked or bool(modes.trace())
         if isinstance(out, (list, tuple, dict)) or np.size(out := _result(out)) != 1:
             kind = f"shape {out.shape}" if hasattr(out, "shape") else f"a {type(out).__name__}"
             raise ValueError(
@@ -51,7 +52,8 @@ def value_and_grad(fn: Callable, argnums: Any = 0) -> Callable:
                 "Reduce it with .sum(), or use jacobian."
             )
         slopes = gradients(out, leaves(inputs), symbolic)
-        return (out if symbolic else np.asarray(_plain(out)).item()), rebuild(inputs, slopes)
+        out = out if symbolic else np.asarray(_plain(out)).item()
+        return _handed_back((out, rebuild(inputs, slopes)), linked)
 
     return both
 
@@ -66,7 +68,8 @@ def jacobian(fn: Callable, argnums: Any = 0) -> Callable:
 
     @wraps(fn, updated=())
     def table(*args: Any, **kwargs: Any) -> Any:
-        outs, inputs, symbolic = _run(fn, argnums, args, kwargs)
+        outs, inputs, linked = _run(fn, argnums, args, kwargs)
+        symbolic = linked or bool(modes.trace())
         variables = leaves(inputs)
         if isinstance(inputs, Tensor) and isinstance(outs, list):
             with modes.setting(modes.RECORDING, True):
@@ -87,7 +90,7 @@ def jacobian(fn: Callable, argnums: Any = 0) -> Callable:
             ]
             return rebuild(inputs, columns)
 
-        return tree_map(block, outs)
+        return _handed_back(tree_map(block, outs), linked)
 
     return table
 
@@ -112,13 +115,16 @@ def _run(fn: Callable, argnums: Any, args: tuple, kwargs: dict) -> tuple:
             "Pass the arguments to differentiate by position."
         )
     chosen = [i % len(args) for i in chosen]
-    outer = NESTED.get() or any(isinstance(x, Node) for x in leaves([args[i] for i in chosen]))
-    outer = outer or any(isinstance(x, Node) and x._tracked for x in args)
-    symbolic = bool(modes.trace()) or (outer and modes.recording())
+    trace = modes.trace()
+    plain = trace.plain if trace else ()
+    given_nodes = [x for x in leaves([args[i] for i in chosen]) if isinstance(x, Node)]
+    outer = NESTED.get() or any(x not in plain for x in given_nodes)
+    outer = outer or any(isinstance(x, Node) and x._tracked for x in leaves([args, kwargs]))
+    linked = outer and modes.recording()  # whether the results must stay in the caller's graph
     with modes.setting(modes.RECORDING, True), modes.setting(NESTED, True):
         given = [tree_map(_variable, arg) if i in chosen else arg for i, arg in enumerate(args)]
         inputs = tree_map(lambda x: x, tuple(given[i] for i in chosen))  # fn may change its lists
-        return fn(*given, **kwargs), inputs if several else inputs[0], symbolic
+        return fn(*given, **kwargs), inputs if several else inputs[0], linked
 
 
 def _variable(x: Any) -> Node:
@@ -126,7 +132,21 @@ def _variable(x: Any) -> Node:
     x = dispatch.operand_of(x)
     node = ops.identity(x) if isinstance(x, Node) else _node(x)
     node._tracked = True
+    if trace := modes.trace():
+        trace.plain.pop(node, None)
     return node
+
+
+def _handed_back(results: Any, linked: bool) -> Any:
+    """In a trace, what would be plain numbers is still nodes. Cut those off as numbers would be."""
+    trace = modes.trace()
+
+    def cut(x: Any) -> Any:
+        if trace and isinstance(x, Node):
+            trace.plain[x := x.detach()] = False
+        return x
+
+    return results if linked or not trace else tree_map(cut, results)
 
 
 def _node(x: Any) -> Node:
@@ -177,12 +197,13 @@ def _between(variables: list, root: Node) -> list:
 
 
 def _pass(nodes: list, seed: Any, ends: list, saved_of: Callable | None) -> dict:
+    compiling = (trace := modes.trace()) and not trace.eager  # a mask would be baked in
     try:
         grads = graph.backpropagate(nodes, seed, saved_of)
-        if modes.trace() or all(nonfinite.all_finite(_plain(grads.get(x, 0.0))) for x in ends):
+        if compiling or all(nonfinite.all_finite(_plain(grads.get(x, 0.0))) for x in ends):
             return grads
     except (ArithmeticError, ValueError):
-        if modes.trace():
+        if compiling:
             raise
     return nonfinite.backpropagate(nodes, seed, saved_of or nonfinite.forward_numbers, ends)
 
@@ -200,7 +221,7 @@ def _as_nodes(node: Any) -> tuple:
         if now is not then and not (type(now) is float and now == then):
             operand = ops.identity(operand)  # assigned to since: go back to the numbers it had
             operand._data = float(then) if type(now) is float else then
-        saved[i] = as_tensor(operand) if node.op.scalar is None else operand
+        saved[i] = as_tensor(operand) if isinstance(node, Tensor) else operand
     return tuple(saved)
 
 

@@ -57,7 +57,7 @@ class Cell(Value):
 
     @property
     def _role(self) -> str:  # type: ignore[override]
-        return self._owner._role
+        return self._owner._role if self._owner.op is None else ""
 
     @property
     def inputs(self) -> tuple:

@@ -38,8 +38,8 @@ def numbers(x: Any) -> Any:
     return np.asarray(x._now() if isinstance(x, graph.Node) else x)[()]
 
 
-def require(ok: Any, shown: Any, message: str) -> None:
-    """Raise ValueError unless `ok` holds in every cell. `jit` repeats the check on every call.
+def require(ok: Any, shown: Any, message: str, error: type = ValueError) -> None:
+    """Raise unless `ok` holds in every cell. `jit` repeats the check on every call.
 
     The message's {} is filled with the cell of `shown` at the first failure.
     """
@@ -49,7 +49,7 @@ def require(ok: Any, shown: Any, message: str) -> None:
         ok = ok._now()
     if np.count_nonzero(ok) != getattr(ok, "size", 1):
         culprit = np.broadcast_to(numbers(shown), np.shape(ok))[np.equal(ok, 0)][0]
-        raise ValueError(message.format(f"{culprit:g}"))
+        raise error(message.format(f"{culprit:g}"))
 
 
 def holds_nodes(data: Any) -> bool:
@@ -110,7 +110,12 @@ def _remedy(data: Any, inside: bool = False) -> str:
         keep = "stack([...]) to join nodes" if inside else "the node itself to keep its gradient"
         return f"It is already a node: use {keep}, or .data or .detach() to leave the graph."
     if isinstance(data, (str, bytes)):
-        return "Convert text with float(...), or encode categories as numbers (pd.get_dummies)."
+        return (
+            "Convert text with float(...). Encode categories with pd.get_dummies, and class "
+            "labels with pd.factorize."
+        )
+    if hasattr(data, "toordinal"):
+        return "Turn dates into numbers, such as the days since the first."
     if isinstance(data, (complex, np.complexfloating)):
         return "Complex numbers are not supported: use .real or abs()."
     if hasattr(data, "__iter__"):

@@ -10,7 +10,7 @@ import numpy as np
 
 import autograd as ag
 
-from . import convert, graph, modes
+from . import convert, graph, modes, ops
 
 PRODUCT = tuple(
     os.path.join(os.path.dirname(os.path.dirname(__file__)), name, "")
@@ -71,10 +71,30 @@ def apply(op: Any, operands: Any, *params: Any) -> Any:
             sources = [rule and source for rule, source in zip(op.rules, sources, strict=True)]
             tracked = any(source is not None for source in sources)
         node._tracked = tracked
-    if node._tracked or modes.trace():
+    if trace := modes.trace():
+        _note_if_plain(trace, op, operands, nodes, node)
+    if node._tracked or trace:
         node.op, node._operands, node._saved = op, tuple(nodes), (*args, *params, node._data)
         node._sources = tuple(sources) if node._tracked else ()
     return node
+
+
+def is_mask(x: Any) -> bool:
+    """Whether eager code would have booleans here."""
+    if isinstance(x, graph.Node):
+        return bool((trace := modes.trace()) and trace.plain.get(x))
+    return not convert.holds_nodes(x) and np.asarray(x).dtype == bool
+
+
+def _note_if_plain(trace: modes.Trace, op: Any, operands: Any, nodes: list, result: Any) -> None:
+    if op in ops.COMPARISONS:
+        trace.plain[result] = True
+    elif all(node is None or node in trace.plain for node in nodes):
+        masks = all(map(is_mask, operands[1:] if op is ops.where else operands))
+        if masks and op is ops.add:
+            raise modes.TraceError("Adding booleans is ambiguous: write a | b, or 1.0 * a + b.")
+        keeps = op.moves or op in (ops.mul, ops.maximum, ops.minimum, ops.where)
+        trace.plain[result] = masks and keeps
 
 
 def operand_of(data: Any) -> Any:
@@ -140,7 +160,7 @@ def check_outer(nodes: Any, args: Any) -> None:
         if isinstance(column, ag.Tensor) and arg.shape[1:] == (1,) and len(arg) > 1:
             n = len(arg)
             for other, flat in zip(nodes, args, strict=True):
-                plain = other is None or (modes.trace() and not other._tracked)
+                plain = other is None or ((trace := modes.trace()) and other in trace.plain)
                 if plain and getattr(flat, "shape", ()) == (n,) and not modes.IN_RULE.get():
                     raise ValueError(
                         f"A Tensor of shape ({n}, 1) with an array of shape ({n},) would give "

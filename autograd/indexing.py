@@ -67,7 +67,9 @@ def _traced(x: Any, parts: tuple) -> Any:
     """An index that changes from run to run: turn it into row numbers, and take those rows."""
     while parts and isinstance(parts[-1], slice) and parts[-1] == slice(None):
         parts = parts[:-1]
-    if any(is_mask(part) or not isinstance(part, (graph.Node, int, *ARRAYS)) for part in parts):
+    if any(
+        dispatch.is_mask(part) or not isinstance(part, (graph.Node, int, *ARRAYS)) for part in parts
+    ):
         raise modes.TraceError(
             "jit can compile a changing index only as whole numbers for the first axes, as in "
             "t[ids] or t[rows, columns]. For a mask write where(mask, t, 0); for a later axis, "
@@ -77,19 +79,12 @@ def _traced(x: Any, parts: tuple) -> Any:
     for part, n in zip(parts, x.shape[: len(parts)], strict=True):
         part = dispatch.operand_of(part)
         inside = ops.equal(ops.floor(part), part) * ops.less(part, n) * ops.less_equal(-n, part)
-        convert.require(inside, part, f"Index {{}} is not a position on an axis of length {n}.")
+        convert.require(
+            inside, part, f"Index {{}} is not a position on an axis of length {n}.", IndexError
+        )
         with modes.setting(modes.IN_RULE, True):  # a column of rows by a row of columns is fine
             rows = rows * n + part + n * ops.less(part, 0)
     return take(x.reshape(math.prod(x.shape[: len(parts)]), *x.shape[len(parts) :]), rows)
 
 
 ARRAYS = (np.ndarray, np.integer, list, range)
-
-
-def is_mask(x: Any) -> bool:
-    """Whether eager code would have booleans here."""
-    if not isinstance(x, graph.Node):
-        return np.asarray(x).dtype == bool
-    while x.op is not None and x.op.moves and x._operands[0] is not None:
-        x = x._operands[0]
-    return x.op in ops.COMPARISONS or x._role == "mask"

@@ -55,9 +55,9 @@ class Methods:
     def __ne__(self, other: Any) -> Any: return _equality(ops.not_equal, self, other)
 
     # Under jit a comparison gives a node, and these combine such nodes.
-    def __and__(self, other: Any) -> Any: return self * other != 0
-    def __or__(self, other: Any) -> Any: return self + other != 0
-    def __invert__(self) -> Any: return self == 0
+    def __and__(self, other: Any) -> Any: return logic(ops.minimum, self, other)
+    def __or__(self, other: Any) -> Any: return logic(ops.maximum, self, other)
+    def __invert__(self) -> Any: return logic(ops.equal, self, False)
     __rand__, __ror__ = __and__, __or__
     # fmt: on
 
@@ -314,9 +314,17 @@ def compare(op: ops.Op, a: Any, b: Any) -> Any:
     return result != 0 if np.ndim(result) else bool(result)
 
 
+def logic(op: ops.Op, a: Any, b: Any) -> Any:
+    if not (ag.dispatch.is_mask(a) and ag.dispatch.is_mask(b)):
+        raise TypeError("&, | and ~ combine comparisons, as in (x > 0) & (x < 1), not numbers.")
+    return ag.dispatch.apply(op, (a, b))
+
+
 def _equality(op: ops.Op, node: Methods, other: Any) -> Any:
     """Two nodes are equal only if they are the same node, so that `p in params` works."""
     if isinstance(other, Methods):
+        if (trace := modes.trace()) and (node in trace.plain or other in trace.plain):
+            return compare(op, node, other)  # eagerly, one of them is an array
         return (node is other) == (op is ops.equal)
     numeric = isinstance(other, (*ag.convert.REAL, list, tuple)) or hasattr(other, "__array__")
     return compare(op, node, other) if numeric else NotImplemented

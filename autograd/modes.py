@@ -14,6 +14,9 @@ class Trace:
     """While a trace is on, every op is recorded, tracked or not, and no number may be read."""
 
     first_id: int = 0  # older nodes come from outside the traced function
+    eager: bool = False  # run once, with the masked pass and its errors; not to be compiled
+    # The nodes that eager code would hold as plain numbers, and whether those are booleans.
+    plain: dict = field(default_factory=dict)
     finite: list = field(default_factory=list)  # nodes that must be finite on every run
     true: list = field(default_factory=list)  # nodes that must be non-zero on every run
     draws: list = field(default_factory=list)  # nodes of random numbers, in the order drawn

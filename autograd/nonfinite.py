@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from . import array_ops, graph, ops
+from . import array_ops, graph, indexing, ops
 from .convert import numbers
 
 
@@ -23,8 +23,7 @@ def all_finite(x: Any) -> bool:
 
 def forward_numbers(node: Any) -> tuple:
     """What the node's op was given, then what it gave, with floats as NumPy's."""
-    saved = node._saved or (node._owner._data, node._at, node._data)  # a Cell saves nothing
-    return tuple(np.float64(x) if type(x) is float else x for x in saved)
+    return tuple(np.float64(x) if type(x) is float else x for x in node._saved)
 
 
 def _selected(node: Any, live: Any, wanted: list[int]) -> Iterator[Any]:
@@ -58,13 +57,17 @@ def _walk(nodes: list) -> Iterator[tuple[Any, Any, dict[int, Any]]]:
     """Each node with its live cells, and a mask for each operand among `nodes`."""
     live: dict = dict.fromkeys(nodes, np.False_)
     live[nodes[0]] = np.True_
-    cells: dict = {}  # for each Tensor, the positions whose Cells are live
+    picked: dict = {}  # for each Tensor, the indices into it, with their live cells
     for node in nodes:
         mine, masks = np.full(node.shape, live[node]), {}
-        for at in cells.pop(node, ()):
-            mine[at] = True
-        if hasattr(node, "_owner"):
-            cells.setdefault(node._owner, []).extend([node._at] if mine else [])
+        for at, cells in picked.pop(node, ()):
+            if all(type(part) in indexing.BASIC for part in at):
+                mine[at] |= cells
+            else:  # it may pick a cell twice
+                np.logical_or.at(mine, at, cells)
+        if node.op is indexing.index:
+            at = node._saved[1] if node._saved else node._at
+            picked.setdefault(node._operands[0], []).append((at, mine))
         elif wanted := [i for i, source in enumerate(node._sources) if source in live]:
             masks = dict(zip(wanted, _selected(node, mine, wanted), strict=True))
             for i, mask in masks.items():
@@ -86,8 +89,10 @@ def backpropagate(
     patches: dict = {}
     blame: dict = {}
     for node, live, masks in _walk(nodes):
-        if hasattr(node, "_owner"):
-            node._pass_back((), grads, patches)
+        if node.op is indexing.index:  # its dead cells hold 0 already
+            node._pass_back(node._saved, grads, patches)
+            if node in blame:
+                blame.setdefault(node._operands[0], blame[node])
             continue
         upstream = node._gather(grads, patches) if node in patches else grads[node]
         for i, piece in _pieces(node, upstream, live, masks, saved_of):
@@ -96,7 +101,6 @@ def backpropagate(
                 log[node, i] = piece
             if not all_finite(numbers(piece)):
                 culprit = blame.get(node) or Failure(node, ~np.isfinite(numbers(piece)), i)
-                blame.setdefault(getattr(source, "_owner", source), culprit)
                 blame.setdefault(source, culprit)
             array_ops.receive(source, piece, grads)
     for node in [node for node in nodes if node.op is None] if ends is None else ends:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from . import array_ops, methods, ops, value
+from . import array_ops, methods, ops, reductions, value
 from .array_ops import as_tensor, concatenate, stack
 
 
@@ -58,7 +58,7 @@ def _dot(a: Any, b: Any) -> Any:
 
 
 def _norm(x: Any, *, axis: Any = None, keepdims: bool = False) -> Any:
-    return (as_tensor(x) ** 2).sum(axis, keepdims=keepdims).sqrt()
+    return reductions.norm(as_tensor(x), axis, keepdims)
 
 
 def _axes_like(function: Any, x: Any, *args: Any, **options: Any) -> Any:
@@ -108,8 +108,8 @@ UFUNCS: dict[Any, Any] = {
     np.log10: lambda x: x.log() / math.log(10),
     np.sign: ops.sign,
     np.floor: ops.floor,
-    np.bitwise_and: lambda a, b: a * b != 0,
-    np.bitwise_or: lambda a, b: a + b != 0,
+    np.bitwise_and: partial(methods.logic, ops.minimum),
+    np.bitwise_or: partial(methods.logic, ops.maximum),
 }
 FUNCTIONS: dict[Any, Any] = {
     **{getattr(np, name): partial(_reduce, name) for name in ("sum", "mean", "max", "min", "prod")},

@@ -148,6 +148,9 @@ mean = ArrayOp("mean", "{}.mean(axis={}, keepdims={})", _mean,
 var = ArrayOp("var", "{}.var(axis={}, keepdims={}, ddof={})", _var, _var_rule, compound=True)
 std = ArrayOp("std", "{}.std(axis={}, keepdims={}, ddof={})", lambda *a: np.sqrt(_var(*a)),
               _std_rule, compound=True)
+norm = ArrayOp("norm", "norm({}, axis={}, keepdims={})",
+               lambda x, axis, keepdims: np.sqrt((x * x).sum(axis=axis, keepdims=keepdims)),
+               lambda g, x, axis, keepdims, out: _kept(g / out, x, axis) * x, compound=True)
 soft = ArrayOp("softmax", "softmax({}, axis={})", _softmax,
                lambda g, x, axis, out: out * (g - _sum(g * out, axis)), compound=True)
 log_soft = ArrayOp("log_softmax", "log_softmax({}, axis={})", _log_softmax,

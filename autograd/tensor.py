@@ -284,6 +284,14 @@ class Tensor(Node):
         """
         return apply(reductions.std, (self,), axis, keepdims, ddof)
 
+    def argmax(self, axis: Any = None) -> Any:
+        """Where the largest cell is, as plain integers.
+
+        >>> Tensor([[1, 9], [5, 2]]).argmax(axis=1)
+        array([1, 0])
+        """
+        return np.argmax(self, axis)
+
     def __getitem__(self, index: Any) -> "Tensor":
         return indexing.getitem(self, index)
 

@@ -1,12 +1,13 @@
 """What a library built on the engine needs beyond the everyday names. `nn` uses nothing else."""
 
+from collections.abc import Callable
 from itertools import chain, repeat
 from operator import setitem
 from typing import Any
 
 import numpy as np
 
-from . import array_ops, dispatch, indexing, modes, ops, reductions, tensor
+from . import array_ops, dispatch, graph, indexing, modes, ops, reductions, tensor
 from .array_ops import as_tensor
 from .calculus import gradients
 from .cells import Grid
@@ -18,7 +19,7 @@ from .modes import quietly, strictly
 from .trees import leaves
 
 __all__ = [
-    "Grid", "as_array", "as_tensor", "assign", "compiled_step", "dot_rows", "first_max",
+    "Grid", "as_array", "as_layer", "as_tensor", "assign", "compiled_step", "dot_rows", "first_max",
     "gradients", "holds_nodes", "home", "learning", "leaves", "linear", "mark", "need", "numbers",
     "peek", "position", "quietly", "require", "row", "squared_error", "strictly", "take", "uniform",
     "weighted_sum",
@@ -27,10 +28,11 @@ __all__ = [
 
 def uniform(random: Any, shape: tuple) -> Any:
     """`random.random(shape)`, in a way that lets `jit` draw afresh on every call."""
-    if trace := modes.trace():
+    if (trace := modes.trace()) and not trace.eager:
         node = tensor.wrap(np.random.default_rng(0).random(shape))  # a stand-in, for tracing only
         node.op, node._saved = array_ops.ArrayOp("uniform", "", random.random), (shape, node._data)
         trace.draws.append(node)
+        trace.plain[node] = False
         return node
     drawn = modes.REPLAY.get()
     return drawn.pop(0) if drawn else random.random(shape)
@@ -53,7 +55,9 @@ def weighted_sum(x: Any, weights: Any, n: int) -> Any:
 
 def take(table: Any, ids: Any) -> Any:
     """The rows of a table. The ids must be whole and in range."""
-    return dispatch.apply(indexing.take, (table, ids))
+    if isinstance(ids, graph.Node):
+        return dispatch.apply(indexing.take, (table, ids))
+    return table[ids.astype(np.intp)]
 
 
 def first_max(a: Any, b: Any) -> Any:
@@ -66,6 +70,22 @@ def mark(node: Any, role: str) -> Any:
     if node.op is None and not node._role:
         node._role = role
     return node
+
+
+class Span(str):
+    """The role of a layer's output: the layer's title, and the id at which its nodes start."""
+
+    start = 0
+
+
+def as_layer(title: Any, function: Callable, x: Any) -> Any:
+    """function(x), with the nodes that it makes marked to be drawn as one box."""
+    start = graph.next_id()
+    out = function(x)
+    if type(out) is tensor.Tensor and out.op is not None and out._id > start:
+        out._role = span = Span(title)
+        span.start = start
+    return out
 
 
 def home(node: Any) -> tuple[Any, tuple | None]:

@@ -4,8 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from autograd.toolkit import position
-
 from .module import Module, as_rows, plain
 
 
@@ -16,12 +14,6 @@ def table(model: Module, X: Any, y: Any, prefix: str = "") -> tuple[np.ndarray, 
         array = plain(data, name)
         if not array.ndim or not array.size:
             raise ValueError(f"{name} is empty or has no rows (shape {array.shape}): give it data.")
-        if not np.isfinite(array).all():
-            at = tuple(np.argwhere(~np.isfinite(array))[0])
-            raise ValueError(
-                f"Found {array[at]} {position(at, getattr(data, 'columns', None))} {name}. "
-                "Fill in the missing values (fillna), or drop those rows (dropna)."
-            )
         arrays.append(np.ascontiguousarray(array))
     if len(arrays[0]) != len(arrays[1]):
         raise ValueError(
@@ -30,7 +22,9 @@ def table(model: Module, X: Any, y: Any, prefix: str = "") -> tuple[np.ndarray, 
         )
     rows = as_rows(model, arrays[0])
     if rows.ndim == 1 and any(hasattr(m, "nin") for _, m in model.named_modules()[:2]):
-        raise ValueError(f"{prefix}X is flat (shape {rows.shape}). Give it one row per sample.")
+        raise ValueError(
+            f"{prefix}X is flat (shape {rows.shape}). Give it one row per sample: fit(model, X, y)."
+        )
     return rows, arrays[1]
 
 

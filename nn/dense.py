@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd import Node, Tensor, Value, log_softmax, softmax
+from autograd import Node, Tensor, Value
 from autograd.toolkit import Grid, as_tensor, dot_rows, holds_nodes, linear, mark, numbers, row
 
 from .init import ELEMENTWISE, activation_name, activation_of, count, random_source, random_weights
@@ -54,8 +54,11 @@ class Layer(Module):
                 f"This layer takes {self.nin} input{'s' * (self.nin > 1)} per sample, but was "
                 f"given {size}. {hint or f'Fix the data, or build the layer with nin={size}.'}"
             )
+        if only is not None and activation not in (None, *ELEMENTWISE):
+            out = Layer.forward(self, x)  # the activation may look at the whole layer
+            return out[only] if type(x) is list else out[..., only : only + 1]
         if type(x) is list:
-            return self._sample(x, only, activation)
+            return self._sample(x, range(self.nout) if only is None else [only], activation)
         if x.ndim > 2:
             out = Layer.forward(self, x.reshape(-1, size), only)
             return out.reshape(*x.shape[:-1], out.shape[1])
@@ -64,17 +67,15 @@ class Layer(Module):
         z = linear(x, self.weight[only : only + 1], self.bias[only : only + 1])
         return activation(z) if activation else z
 
-    def _sample(self, x: list, only: int | None, activation: Any) -> Any:
+    def _sample(self, x: list, which: Sequence[int], activation: Any) -> Any:
         inputs, scalars = row(x), self._opened()
         ws, bs = scalars.weight.rows(), scalars.bias.rows()
-        sums = (
-            dot_rows(ws[i], inputs, bs[i]) for i in (range(self.nout) if only is None else [only])
-        )
-        if activation in (softmax, log_softmax):  # these look at the whole layer at once
-            outputs = activation(list(sums))
-        else:
+        sums = (dot_rows(ws[i], inputs, bs[i]) for i in which)
+        if activation is None or activation in ELEMENTWISE:
             outputs = list(map(activation, sums) if activation else sums)
-        return outputs[0] if len(outputs) == 1 else outputs
+        else:
+            outputs = on_values(activation, list(sums))
+        return outputs[0] if isinstance(outputs, list) and len(outputs) == 1 else outputs
 
     @property
     def neurons(self) -> tuple["Neuron", ...]:
@@ -226,10 +227,10 @@ class Sequential(Module):
                 x = layer.forward(x)  # the same as layer(x), one call sooner
             elif isinstance(layer, Module) or type(x) is Tensor:
                 x = layer(x)
-            elif layer in ELEMENTWISE and isinstance(x, (list, Value)) and holds_nodes([x]):
-                x = [layer(v) for v in x] if isinstance(x, list) else layer(x)
+            elif isinstance(x, Value):
+                x = y[0] if isinstance(y := on_values(layer, [x]), list) and len(y) == 1 else y
             else:
-                x = like_sample(layer, x)
+                x = on_values(layer, x) if holds_nodes(x) else layer(x)
         return x
 
     def __getitem__(self, i: Any) -> Any:
@@ -283,6 +284,19 @@ def sample_or_batch(x: Any) -> Any:
             return x.values() if x.ndim else [x.values()]
         x = x.reshape(-1).tolist()
     return [v if isinstance(v, Value) else mark(Value(v, requires_grad=False), "input") for v in x]
+
+
+def on_values(function: Any, values: Sequence) -> Any:
+    """Apply a function to each Value, or to all at once if it turns out to need a whole array."""
+    try:
+        first = function(values[0])
+    except (AttributeError, TypeError, ValueError):  # such as z.mean(), which a Value lacks
+        first = None
+    if isinstance(
+        first, Value
+    ):  # anything that looks across cells, as softmax does, gives a Tensor
+        return [first, *map(function, values[1:])]
+    return like_sample(function, values)
 
 
 def like_sample(function: Any, x: Any) -> Any:

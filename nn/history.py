@@ -101,10 +101,10 @@ def _named(metrics: Any, loss: Callable) -> dict[str, Callable]:
             name = getattr(getattr(f, "func", f), "__name__", "metric").strip("<>")
             metrics[name if name not in metrics else f"{name}_{len(metrics)}"] = f
     for name, f in metrics.items():
-        if not callable(f) or name == "loss":
-            raise TypeError(
-                f"A metric is a function, such as nn.accuracy, not named 'loss': {f!r}."
-            )
+        if not callable(f):
+            raise TypeError(f"A metric is a function, such as nn.accuracy, not {f!r}.")
+        if name == "loss":
+            raise ValueError("The name 'loss' is taken: call that metric something else.")
 
     def told(f: Callable, prediction: Any, target: Any) -> Any:
         raw = loss in (losses.binary_cross_entropy_with_logits, losses.hinge) or np.min(target) < 0

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from autograd import concatenate, stack
-from autograd.toolkit import as_tensor, first_max
+from autograd.toolkit import as_layer, as_tensor, first_max
 
 from .init import activation_name, activation_of, count, random_weights
 from .module import Module, weights
@@ -43,9 +43,11 @@ class Conv2d(Module):
         self.activation = activation
 
     def forward(self, x: Any) -> Any:
-        x = _images(x)
+        return as_layer(self, self._convolve, _images(x))
+
+    def _convolve(self, x: Any) -> Any:
         if x.ndim == 3:
-            return self(x[None])[0]
+            return self._convolve(x[None])[0]
         nout, nin, *window = self.weight.shape
         if x.shape[1] != nin:
             raise ValueError(
@@ -81,7 +83,9 @@ class MaxPool2d(Module):
         self.stride = self.window if stride is None else _pair("stride", stride)
 
     def forward(self, x: Any) -> Any:
-        x = _images(x)
+        return as_layer(self, self._pool, _images(x))
+
+    def _pool(self, x: Any) -> Any:
         shifts = _shifts(x.shape[-2:], self.window, self.stride)
         return reduce(first_max, [x[..., i, j] for i, j in shifts])
 

@@ -1,11 +1,12 @@
 """Layers beyond the dense one. Each is a few graph ops, so none has a backward pass of its own."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from autograd import Tensor, sigmoid, softplus
-from autograd.toolkit import as_tensor, require, take, uniform
+from autograd.toolkit import as_layer, as_tensor, require, take, uniform
 
 from .dense import like_sample
 from .init import count, random_source
@@ -84,7 +85,7 @@ class LayerNorm(Module):
         self.weight, self.bias, self.eps = np.ones(count("size", size)), np.zeros(size), eps
 
     def forward(self, x: Any) -> Any:
-        return like_sample(self._normalise, x)
+        return as_layer(self, partial(like_sample, self._normalise), x)
 
     def _normalise(self, x: Any) -> Any:
         x = as_tensor(x)

@@ -74,7 +74,10 @@ def binary_cross_entropy(prediction: Any, target: Any, *, reduction: str = "mean
     _require_probability(as_tensor(prediction), "prediction", remedy)
 
     def formula(p: Any, t: Any) -> Any:  # a term with weight 0 takes log(1), never log(0)
-        return -(t * log(where(t > 0, p, 1)) + (1 - t) * log(where(t < 1, 1 - p, 1)))
+        if type(t) is float and t in (0, 1):  # a Value's graph then shows just the term that counts
+            return -log(p if t else 1 - p)
+        yes, no = where((t > 0) | (p > 1e-300), p, 1), where((t < 1) | (p < 1), 1 - p, 1)
+        return -(t * log(yes) + (1 - t) * log(no))
 
     return _reduce(formula, prediction, target, reduction)
 
@@ -160,9 +163,11 @@ def _values(x: Any) -> list:
 
 def _check_shapes(expected: tuple, target: tuple, prediction: tuple) -> None:
     if target not in (expected, (*expected, 1)) and expected != (*target, 1):
+        labels = " If they are class labels, use loss=nn.cross_entropy." * (target == expected[:-1])
         raise ValueError(
             f"Predictions of shape {prediction} do not pair up with targets of shape {target}. "
             f"Give targets of shape {expected}, or change the size of the model's last layer."
+            f"{labels} The order is loss(prediction, target)."
         )
 
 

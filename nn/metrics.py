@@ -11,6 +11,8 @@ import numpy as np
 
 from autograd.toolkit import as_tensor, numbers, require
 
+CLEARLY_RAW = 4  # a model trained towards 0 and 1 does not stray this far
+
 
 def accuracy(prediction: Any, target: Any, *, threshold: float | None = None) -> float:
     """The share of samples that got the right class.
@@ -117,7 +119,7 @@ def _are_labels(scores: np.ndarray, truth: np.ndarray) -> bool:
 
 
 def _threshold(scores: np.ndarray, no: int) -> float:
-    if no == -1 or scores.min() <= -1 or scores.max() >= 2:
+    if no == -1 or np.abs(scores).max() >= CLEARLY_RAW:
         return 0.0
     if (scores.min() >= 0 and scores.max() <= 1) or not np.any((scores > 0) & (scores <= 0.5)):
         return 0.5

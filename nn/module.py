@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from autograd import Node, Tensor, no_grad
-from autograd.toolkit import as_array, as_tensor, home, mark, numbers
+from autograd.toolkit import as_array, as_tensor, home, mark, numbers, position
 
 
 class Module:
@@ -162,9 +162,16 @@ def in_mode(model: Any, training: bool) -> Iterator[None]:
 
 
 def plain(data: Any, what: str) -> np.ndarray:
-    """Data as an array: of float64, or of int64 if it came as integers, which can then index."""
+    """Data as a finite array: of float64, or of int64 if it came as integers, which can index."""
     data = numbers(data) if isinstance(data, Node) else data
     array = as_array(data, what, copy=False)
+    if not np.isfinite(array).all():
+        at = tuple(np.argwhere(~np.isfinite(array))[0])
+        raise ValueError(
+            f"Found {array[at]} {position(at, getattr(data, 'columns', None))} {what}. Fill in "
+            "missing values (fillna) or drop those rows (dropna). Scaling a constant column by "
+            "its spread also gives nan."
+        )
     whole = np.asarray(data).dtype.kind in "iu" and np.abs(array).max(initial=0) < 2**53
     return array.astype(np.int64) if whole else array
 

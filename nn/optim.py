@@ -94,8 +94,12 @@ class Optimizer:
         >>> w.data
         8.0
         """
+        learners, read = learning(self._given), peek
+        if type(self).update.__module__ != __name__:  # somebody else's update may work in place
+            learners = [(leaf, np.array(w), np.array(g), mask) for leaf, w, g, mask in learners]
+            read = _copy_of
         try:
-            changes = strictly(self._plan, learning(self._given), peek, clip)
+            changes = strictly(self._plan, learners, read, clip)
         except FloatingPointError as error:
             raise FloatingPointError(
                 f"No weight was changed, because the update is not finite ({error}). "
@@ -202,6 +206,10 @@ def _shortening(learners: list, clip: float) -> Any:
     grads = [g if mask is None else g * mask for _, _, g, mask in learners]
     length = np.sqrt(sum(np.sum(np.square(g)) for g in grads))
     return clip / maximum(length + 1e-6, clip) + 0 * length  # an overflow must not pass for 0
+
+
+def _copy_of(node: Any) -> np.ndarray:
+    return np.array(peek(node))
 
 
 def _checked(name: str, x: float, below: float = math.inf) -> float:

@@ -10,7 +10,7 @@ from autograd.toolkit import as_array, need, numbers
 
 from .dense import Layer, Neuron
 from .losses import mse
-from .metrics import confusion_matrix, labels
+from .metrics import CLEARLY_RAW, confusion_matrix, labels
 from .module import Module, as_rows, in_mode
 
 
@@ -84,8 +84,11 @@ def plot_boundary(
 
 
 def _best_threshold(scores: np.ndarray, y: np.ndarray) -> float:
-    """0.5 for scores that hover about 0 and 1, and 0 for raw scores."""
-    return 0.5 if y.min() >= 0 and scores.min() > -1 and scores.max() < 2 else 0.0
+    """0.5 or 0, whichever is nearer to half way between the classes. Probabilities get 0.5."""
+    middle = np.mean([scores[y == label].mean() for label in np.unique(y)])
+    probabilities = scores.min() >= 0 and scores.max() <= 1
+    hovers = middle > 0.25 and np.abs(scores).max() < CLEARLY_RAW
+    return 0.5 if y.min() >= 0 and (probabilities or hovers) else 0.0
 
 
 def plot_loss_surface(

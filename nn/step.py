@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from autograd import Node, TraceError, no_grad
-from autograd.toolkit import compiled_step, gradients, learning
+from autograd.toolkit import compiled_step, gradients, home, learning
 
+from .module import Module, stored
 from .optim import Optimizer
 
 
@@ -21,6 +22,19 @@ def train_step(
     >>> step([[1], [2]], [2, 4]) > step([[1], [2]], [2, 4])
     True
     """
+    if not callable(loss):
+        raise TypeError(
+            f"The loss is a function, such as nn.mse or nn.cross_entropy, not {loss!r}."
+        )
+    if not hasattr(optimizer, "zero_grad"):
+        raise TypeError(f"The optimiser is one such as nn.SGD(model, lr=0.1), not {optimizer!r}.")
+    if isinstance(model, Module) and isinstance(optimizer, Optimizer):
+        own = {home(leaf)[0] for leaf in stored(model)}
+        if own and own.isdisjoint(optimizer._given):
+            raise ValueError(
+                "This optimiser holds none of this model's parameters, so the model would not "
+                "learn. If you built the model again, build the optimiser again too."
+            )
     if clip is not None and not clip > 0:
         raise ValueError(f"clip is the longest gradient to allow, so above 0, not {clip}.")
     options = {} if clip is None else {"clip": clip}
@@ -36,8 +50,11 @@ def train_step(
 
     if not jit:
         return step
-    if not isinstance(optimizer, Optimizer) or type(optimizer).step is not Optimizer.step:
-        raise TraceError("jit compiles an nn.Optimizer's update(); do not override step().")
+    kind = type(optimizer)
+    if kind.step is not Optimizer.step or kind.zero_grad is not Optimizer.zero_grad:
+        raise TraceError(
+            "jit compiles an nn.Optimizer's update(), not its own step() or zero_grad()."
+        )
 
     def plan(X: Any, y: Any) -> tuple:
         """The same step, described and not done: the loss, the new weights, and the gradients."""

@@ -10,8 +10,9 @@ import numpy as np
 
 from . import losses
 from .data import split, table
+from .dense import Sequential
 from .history import History, Judge
-from .init import count
+from .init import ACTIVATIONS, count
 from .module import Module, in_mode
 from .optim import SGD, Adam
 from .step import train_step
@@ -56,18 +57,20 @@ def fit(
     from tqdm import tqdm  # not at the top: importing nn should cost little more than NumPy
 
     if not isinstance(model, Module):
-        raise TypeError(f"fit takes a model first, such as MLP(2, [16, 1]), not {model!r}.")
+        raise TypeError(
+            f"fit takes a model first, such as MLP(2, [16, 1]), not a {type(model).__name__}."
+        )
     epochs = count("epochs", epochs, least=0)
     random = np.random.default_rng(np.random.randint(2**31) if seed is None else seed)
     data, held_out = split(model, table(model, X, y), validation, random)
     if optimizer is None or optimizer in (SGD, Adam):
         optimizer = (optimizer or Adam)(model, 0.01)
+    step = train_step(model, loss, optimizer, jit=jit, clip=clip)
     if lr is not None:
         optimizer.lr = lr
+    _warn_if_squashed_twice(model, loss)
     history = History(loss=[])
-    trainer = Trainer(
-        train_step(model, loss, optimizer, jit=jit, clip=clip), data, batch_size, random
-    )
+    trainer = Trainer(step, data, batch_size, random)
     judge = Judge(model, loss, metrics, data, held_out, patience, history)
     one_by_one = bool(judge.busy or schedule or callback or not jit)
 
@@ -100,7 +103,28 @@ def fit(
         judge.restore_best()
     if history.loss and history.best_epoch is None and history.loss[-1] > 100 * trainer.first > 0:
         warnings.warn(_grew(trainer.first, history.loss[-1]), RuntimeWarning, stacklevel=2)
+    elif loss is losses.mse and len(history.loss) >= 50:
+        spread = np.var(data[1], axis=0).mean()
+        if history.loss[-1] > max(0.9 * trainer.first, 1.5 * spread) > 0:
+            message = (
+                f"The loss hardly fell, to {history.loss[-1]:.4g}; guessing the average would give "
+                f"{spread:.4g}. Scale X and y to about -1 to 1, or change the learning rate."
+            )
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
     return history
+
+
+def _warn_if_squashed_twice(model: Any, loss: Callable) -> None:
+    while getattr(model, "layers", None) and isinstance(model, Sequential):
+        model = model.layers[-1]
+    last = getattr(model, "activation", model)
+    for name, includes_it in (
+        ("softmax", losses.cross_entropy),
+        ("sigmoid", losses.binary_cross_entropy_with_logits),
+    ):
+        if loss is includes_it and last in (name, ACTIVATIONS[name]):
+            message = f"{loss.__name__} includes the {name}. Take it off the end of the model."
+            warnings.warn(message, stacklevel=3)
 
 
 class Trainer:

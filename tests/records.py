@@ -124,7 +124,7 @@ ARRAY = [
     arrays(array_ops.joined, lambda a, b: np.concatenate([a, b, a], axis=1), (2, 3), (2, 1)),
     arrays(indexing.scatter, lambda a, b: indexing.scatter(
         a, b, [(slice(1, None),), (np.array([0, 0]),)], (4,)), (3,), (2,), reference=scattered),
-    arrays(indexing.take, lambda x: toolkit.take(x, [[2, 0], [2, 2]]), (3, 2),
+    arrays(indexing.take, lambda x: indexing.take(x, np.array([[2.0, 0], [2, 2]])), (3, 2),
            reference=lambda x: x[np.array([[2, 0], [2, 2]])]),
     arrays(indexing.put, lambda x: indexing.put(x, np.array([2.0, 0.0, 2.0]), 3), (3, 2),
            reference=lambda x: np.array([x[1], [0, 0], x[0] + x[2]])),
@@ -137,6 +137,8 @@ ARRAY = [
            reference=lambda a, b: np.mean((a - b) ** 2)),
     arrays(reductions.weighted_sum, lambda a, b: toolkit.weighted_sum(a, b, 6), (2, 3), (2, 3),
            reference=lambda a, b: np.mean(a * b)),
+    arrays(reductions.norm, np.linalg.norm, (2, 3)),
+    arrays(reductions.norm, lambda x: np.linalg.norm(x, axis=1, keepdims=True), (2, 3)),
     arrays(fused.sum_op, lambda x: ag.total(x.values()), (4,), reference=np.sum),
 ]
 # fmt: on

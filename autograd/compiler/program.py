@@ -40,7 +40,7 @@ class Program:
 
         code = Lowering(must_be_finite=[*outs, *news, *finite])
         given = [code.place(graph.of[node]) for node in inputs]
-        for place in given if changes else []:
+        for place in given:  # used only by `loop`
             rows = len(place) if place.ndim else 1
             code.emit(FEED, [place], 0, rows, place.size // max(rows, 1))
         self._start = len(code.code)

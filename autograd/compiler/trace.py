@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import convert, graph, indexing, modes, tensor
+from .. import convert, graph, modes, tensor
 from ..array_ops import as_tensor
 from ..calculus import NESTED
+from ..dispatch import is_mask
 from ..graph import Node
 from ..trees import leaves, rebuild, tree_map
 from ..value import Value
@@ -29,13 +30,17 @@ class Compiled:
         self.describe = describe
         self.programs: list[tuple[Any, Watch, Program, Any]] = []
 
-    def find(self, key: Any, args: Any) -> tuple:
+    def find(self, key: Any, args: Any) -> tuple | None:
+        """The entry for these arguments. None if they lead to inf or nan before there is one."""
         for entry in self.programs:
             if entry[0] == key and entry[1].holds():
                 return entry
         from . import machine  # noqa: F401 (without numba, fail before tracing)
 
-        entry = (key, *self._trace(args))
+        try:
+            entry = (key, *self._trace(args))
+        except FloatingPointError:
+            return None
         self.programs = [entry, *self.programs[: MAX_PROGRAMS - 1]]
         return entry
 
@@ -44,14 +49,15 @@ class Compiled:
         for _ in range(2):  # the first run may set things up, such as a layer's neurons
             watch = Watch(self.describe, *settings)
             luck, trace = watch.luck(), modes.Trace(graph.next_id())
-            traced = tree_map(_as_node, args)
-            inputs = [x for x in leaves(traced) if isinstance(x, Node)]
             with modes.setting(modes.TRACE, trace), modes.setting(modes.RECORDING, True):
+                traced = tree_map(_as_node, args)
+                inputs = [x for x in leaves(traced) if isinstance(x, Node)]
                 outputs, changes, grads = self.describe(*traced[0], **traced[1])
             if watch.luck() != luck:
                 raise modes.TraceError(
-                    "jit cannot compile a function that draws random numbers: it would keep the "
-                    "first draw for ever. Draw them outside and pass them in, or use nn.Dropout."
+                    "jit cannot compile a function that draws random numbers or takes from an "
+                    "iterator: it would keep the first draw for ever. Draw outside and pass the "
+                    "numbers in, or use nn.Dropout."
                 )
             if watch.holds():
                 break
@@ -61,13 +67,15 @@ class Compiled:
                 "counter, a list or a field: the change would happen once and never again. Take "
                 "such things as arguments, and return the new values."
             )
-        outputs = tree_map(_opened, outputs)
-        results = [x for x in leaves(outputs) if isinstance(x, Node)]
         with modes.setting(modes.TRACE, trace), modes.setting(modes.IN_RULE, True):
+            outputs = tree_map(_opened, outputs)
+            results = [x for x in leaves(outputs) if isinstance(x, Node)]
             program = Program(trace, inputs, results, changes, grads)
+            views = iter(program.outputs)
+            readers = [
+                _reader(x, next(views) if isinstance(x, Node) else x) for x in leaves(outputs)
+            ]
         watch.also(program.captured)
-        views = iter(program.outputs)
-        readers = [_reader(x, next(views) if isinstance(x, Node) else x) for x in leaves(outputs)]
         return watch, program, (tree_map(lambda _: None, outputs), readers)
 
 
@@ -80,17 +88,22 @@ def jit(fn: Callable) -> Callable:
         key = _signature(args, data), _signature(kwargs, data) if kwargs else None
         if modes.trace() or NESTED.get() or any(x is None for x in data):
             return fn(*args, **kwargs)  # part of a larger graph, which must see every op
-        _, _, program, (form, readers) = compiled.find(key, (args, kwargs))
-        with program.lock:
-            for view, x in zip(program.inputs, data, strict=True):
-                view[...] = x
-            if program.run():
-                return rebuild(form, [read() for read in readers])
-            draws = [view.copy() for view in program.draws]
-        args, kwargs = tree_map(_as_node, (args, kwargs))
-        with modes.no_grad(), modes.setting(modes.REPLAY, draws):
+        draws = []
+        if entry := compiled.find(key, (args, kwargs)):
+            _, _, program, (form, readers) = entry
+            with program.lock:
+                for view, x in zip(program.inputs, data, strict=True):
+                    view[...] = x
+                if program.run():
+                    return rebuild(form, [read() for read in readers])
+                draws = [view.copy() for view in program.draws]
+        with (
+            modes.setting(modes.TRACE, modes.Trace(eager=True)),
+            modes.setting(modes.REPLAY, draws),
+        ):
+            args, kwargs = tree_map(_as_node, (args, kwargs))
             outputs = tree_map(_opened, fn(*args, **kwargs))
-        return tree_map(lambda x: _reader(x, _numbers(x))(), outputs)
+            return tree_map(lambda x: _reader(x, _numbers(x))(), outputs)
 
     return run
 
@@ -98,24 +111,22 @@ def jit(fn: Callable) -> Callable:
 def compiled_step(describe: Callable, eager: Callable) -> Callable:
     compiled = Compiled(describe)
 
+    def find(X: np.ndarray, y: np.ndarray) -> Program | None:
+        key = X.shape, X.dtype, y.shape, y.dtype
+        entry = compiled.find(key, ((X, y), NO_OPTIONS)) if modes.recording() else None
+        return entry[2] if entry else None
+
     def step(X: Any, y: Any) -> float:
-        if (
-            type(X) is not np.ndarray
-            or type(y) is not np.ndarray
-            or X.dtype.kind + y.dtype.kind not in REAL
-        ):
-            X, y = as_tensor(X), as_tensor(y)
-            if isinstance(X, Node) or isinstance(y, Node):
-                if any(isinstance(x, Node) and x._tracked for x in (X, y)):
-                    return eager(X, y)  # these want gradients of their own
-                X, y = np.asarray(X), np.asarray(y)
-        program = compiled.find((X.shape, y.shape), ((X, y), NO_OPTIONS))[2]
+        if type(X) is not np.ndarray or type(y) is not np.ndarray or OBJECT in (X.dtype, y.dtype):
+            if any(isinstance(x, Node) and x._tracked for x in map(as_tensor, (X, y))):
+                return eager(X, y)  # these want gradients of their own
+            X, y = (np.asarray(x if is_mask(x) else as_tensor(x)) for x in (X, y))
+        if not (program := find(X, y)):
+            return eager(X, y)
         with program.lock:
             inputs = program.inputs
             inputs[0][...], inputs[1][...] = X, y
-            if program.run():
-                return program.outputs[0].item()
-            return redo(program, X, y)
+            return program.outputs[0].item() if program.run() else redo(program, X, y)
 
     def redo(program: Program, X: Any, y: Any) -> float:
         with modes.setting(modes.REPLAY, [view.copy() for view in program.draws]):
@@ -125,30 +136,28 @@ def compiled_step(describe: Callable, eager: Callable) -> Callable:
         """A step for each cell of `losses`: on those rows of (X, y), or on all rows."""
         floats = tuple(np.ascontiguousarray(array, float) for array in data)
         if batches is not None:
-            batches = np.ascontiguousarray(batches, np.int64)
-            if (
-                len(batches) != len(losses)
-                or batches.min() < 0
-                or batches.max() >= min(map(len, data))
-            ):
+            batches, n = np.ascontiguousarray(batches, np.int64), min(map(len, data))
+            if len(batches) != len(losses) or batches.min() < 0 or batches.max() >= n:
                 raise ValueError("Each loss needs one batch of row numbers within the data.")
+
+        def batch(i: int) -> tuple:
+            return data if batches is None else tuple(array[batches[i]] for array in data)
+
         done = 0
         while done < len(losses):
-            rest = None if batches is None else batches[done:]
-            X, y = data if rest is None else (array[rest[0]] for array in data)
-            program = compiled.find((X.shape, y.shape), ((X, y), NO_OPTIONS))[2]
-            with program.lock:
-                done += program.loop(floats, rest, losses[done:])
-                if done < len(losses):
-                    batch = data if batches is None else (array[batches[done]] for array in data)
-                    losses[done] = redo(program, *batch)
-                    done += 1
+            if program := find(*batch(done)):
+                with program.lock:
+                    rest = None if batches is None else batches[done:]
+                    done += program.loop(floats, rest, losses[done:])
+            if done < len(losses):
+                losses[done] = redo(program, *batch(done)) if program else eager(*batch(done))
+                done += 1
 
     step.loop = loop  # type: ignore[attr-defined]
     return step
 
 
-REAL = {a + b for a in "iuf" for b in "iuf"}
+OBJECT = np.dtype(object)
 NO_OPTIONS: dict = {}
 
 
@@ -162,7 +171,7 @@ def _signature(x: Any, data: list) -> Any:
     """What a program depends on in its arguments. Their numbers go to `data`; a node gives None."""
     if type(x) is np.ndarray and x.dtype.kind in "iuf":
         data.append(x)
-        return x.shape
+        return x.shape, False
     if isinstance(x, (tuple, list)):
         return type(x), *[_signature(item, data) for item in x]
     if isinstance(x, dict):
@@ -172,7 +181,7 @@ def _signature(x: Any, data: list) -> Any:
         return Node
     if _is_data(x):
         data.append(x if type(x) is float else convert.as_array(x, "an argument", copy=False))
-        return () if type(x) is float else (data[-1].shape, indexing.is_mask(x))
+        return ((), False) if type(x) is float else (data[-1].shape, is_mask(x))
     return (type(x), x) if isinstance(x, (str, bool, np.bool_)) else (type(x), id(x))
 
 
@@ -181,7 +190,8 @@ def _as_node(x: Any) -> Any:
         return x
     array = convert.as_array(x, "an argument")
     node = tensor.wrap(array) if array.ndim else Value(array, requires_grad=False)
-    node._role = "mask" if indexing.is_mask(x) else ""
+    if trace := modes.trace():
+        trace.plain[node] = is_mask(x)
     return node
 
 
@@ -204,6 +214,6 @@ def _reader(x: Any, view: Any) -> Callable:
     """A function that gives this output as plain numbers of the caller's own."""
     if not isinstance(x, Node):
         return np.array(x).copy if isinstance(x, np.ndarray) else lambda: x
-    if indexing.is_mask(x):
+    if is_mask(x):
         return lambda: view != 0 if view.ndim else bool(view)
     return view.copy if view.ndim else view.item

@@ -5,14 +5,26 @@ it could have read (its closure, the globals that it names, the fields of the ob
 remember what we found. Each call checks that it is all still the same.
 """
 
+import array
 import functools
+import gc
+import io
 import pickle
 import random
 import sys
 from collections import deque
+from collections.abc import Iterator
 from itertools import chain, repeat
-from operator import is_
-from types import CodeType, FunctionType, MethodType, ModuleType
+from operator import is_, length_hint
+from types import (
+    BuiltinMethodType,
+    CodeType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    MethodWrapperType,
+    ModuleType,
+)
 from typing import Any
 
 import numpy as np
@@ -22,6 +34,16 @@ from ..graph import Node
 
 LIBRARIES = {*sys.stdlib_module_names, "autograd", "nn", "numpy", "scipy", "pandas", "sklearn"}
 DICE = (np.random.Generator, np.random.RandomState, random.Random)
+WRAPPERS = (
+    MethodType,
+    BuiltinMethodType,
+    MethodWrapperType,
+    property,
+    staticmethod,
+    classmethod,
+    functools.partial,
+)
+WRAPPED = ("__func__", "__self__", "fget", "func", "args", "keywords")
 OPAQUE = (int, float, str, bytes, type(None), np.generic, np.ufunc, Node, Grid)
 
 
@@ -32,13 +54,22 @@ class Watch:
         self._names: list[str] = []
         self._arrays: list = []
         self._dice: list = []
-        self._roots = roots
+        self._modules: list[ModuleType] = []  # the user's own, such as a config
+        self._mentioned: dict[str, None] = {}  # every name in the user's functions
+        looked: set[tuple] = set()
         seen, todo = {}, list(roots)
         while todo:
-            item = todo.pop()
-            if not isinstance(item, OPAQUE) and id(item) not in seen:
-                seen[id(item)] = item
-                todo.extend(self._inside(item))
+            while todo:
+                item = todo.pop()
+                if not isinstance(item, OPAQUE) and id(item) not in seen:
+                    seen[id(item)] = item
+                    todo += self._inside(item)
+            for module in self._modules:  # as in config.scale
+                names = [
+                    n for n in self._mentioned if n in vars(module) and (module, n) not in looked
+                ]
+                looked.update((module, name) for name in names)
+                todo += self._read(module, names)
         self._remember()
 
     def _inside(self, item: Any) -> list:
@@ -46,56 +77,50 @@ class Watch:
         if isinstance(item, DICE):
             self._dice.append(item)
             return []
-        if isinstance(item, (ModuleType, type)):
-            return self._of_class(item) if isinstance(item, type) else []
+        if isinstance(item, Iterator) and not isinstance(item, io.IOBase):
+            self._dice.append(item)
+            return [x for x in gc.get_referents(item) if isinstance(x, (Iterator, tuple))]
+        if isinstance(item, ModuleType):
+            self._modules += [] if _in_library(item.__name__) else [item]
+            return []
+        if isinstance(item, type):
+            own = not _in_library(item.__module__)
+            return [*self._view(vars(item).values()), *item.__bases__] if own else []
         if isinstance(item, FunctionType):
             return self._of_function(item)
-        if isinstance(item, MethodType):
-            return [item.__func__, item.__self__]
-        if isinstance(item, (property, staticmethod, classmethod)):
-            return [getattr(item, "fget", None), getattr(item, "__func__", None)]
-        if hasattr(type(item), "__array__") or isinstance(item, bytearray):
+        if isinstance(item, WRAPPERS):
+            return [getattr(item, name, None) for name in WRAPPED]
+        if hasattr(type(item), "__array__") or isinstance(item, (bytearray, array.array)):
             self._arrays.append(item)
-            return np.ravel(item).tolist() if np.asarray(item).dtype == object else []
-        found = [item.func, item.args, item.keywords] if type(item) is functools.partial else []
+            if _in_library(type(item).__module__):
+                self._read(item, ["index", "columns"] if hasattr(item, "axes") else [])  # pandas
+                return np.ravel(item).tolist() if np.asarray(item).dtype == object else []
+        return self._of_object(item)
+
+    def _of_object(self, item: Any) -> list:
+        found = [type(item)]
         if isinstance(item, (tuple, frozenset)):
             found += item
         elif isinstance(item, (list, set, deque)):
             found += self._view(item)
         elif isinstance(item, dict):
-            found += [*item, *self._view(item.values())]
+            found += self._view(item.keys()) + self._view(item.values())
         if hasattr(item, "__dict__"):
             found += self._view(vars(item).values())
         for kind in type(item).__mro__:
-            slots = [k for k, v in vars(kind).items() if type(v).__name__ == "member_descriptor"]
-            found += self._read(item, slots) if "__slots__" in vars(kind) else []
-        return [*found, type(item)]
-
-    def _of_class(self, kind: type) -> list:
-        if _in_library(kind.__module__):
-            return []
-        return [*self._view(vars(kind).values()), *kind.__bases__]
+            slots = [k for k, v in vars(kind).items() if isinstance(v, MemberDescriptorType)]
+            found += self._read(item, slots if "__slots__" in vars(kind) else [])
+        return found
 
     def _of_function(self, function: FunctionType) -> list:
-        found = [
-            x for cell in function.__closure__ or () for x in self._read(cell, ["cell_contents"])
-        ]
-        found += [function.__defaults__, function.__kwdefaults__, vars(function) or None]
-        if _in_library(function.__globals__.get("__name__")):
-            return found
-        names = _names(function.__code__)
-        found += self._read(
-            _Globals(function.__globals__), [n for n in names if n in function.__globals__]
-        )
-        modules = set()
-        for item in found:  # as in config.scale; the list grows as we go
-            if (
-                isinstance(item, ModuleType)
-                and not _in_library(item.__name__)
-                and item not in modules
-            ):
-                modules.add(item)
-                found += self._read(item, [name for name in names if name in vars(item)])
+        found: list = [function.__defaults__, function.__kwdefaults__, vars(function) or None]
+        for cell in function.__closure__ or ():
+            found += self._read(cell, ["cell_contents"])
+        if not _in_library(function.__globals__.get("__name__")):
+            names, scope = _names(function.__code__), function.__globals__
+            self._mentioned |= dict.fromkeys(names)
+            found += self._read(_Globals(scope), [name for name in names if name in scope])
+            found += [sys.modules.get(name) for name in names]  # what it may import
         return found
 
     def _view(self, live: Any) -> list:
@@ -129,7 +154,7 @@ class Watch:
         )
 
     def luck(self) -> list:
-        """The state of every source of random numbers in reach."""
+        """The state of every source of random numbers in reach, and of every iterator."""
         return [pickle.dumps(np.random.get_state()), random.getstate(), *map(_state, self._dice)]
 
 
@@ -144,12 +169,16 @@ class _Globals:
 
 
 def _state(dice: Any) -> Any:
-    return None if isinstance(dice, random.SystemRandom) else pickle.dumps(dice)
+    if isinstance(dice, DICE):
+        return None if isinstance(dice, random.SystemRandom) else pickle.dumps(dice)
+    frame = getattr(dice, "gi_frame", None)
+    inside = frame and (frame.f_lasti, list(map(id, frame.f_locals.values())))
+    return repr(dice), length_hint(dice), inside
 
 
 def _contents(item: Any) -> tuple:
-    array = np.asarray(item)
-    return array.shape, array.tolist() if array.dtype == object else array.tobytes()
+    cells = np.asarray(item)
+    return cells.shape, cells.tolist() if cells.dtype == object else cells.tobytes()
 
 
 def _in_library(module: Any) -> bool:

@@ -14,13 +14,19 @@ if TYPE_CHECKING:
 
 
 def draw(
-    what: Any, *, level: str | None = None, focus: Any = None, local: bool = False
+    what: Any,
+    *,
+    level: str | None = None,
+    focus: Any = None,
+    local: bool = False,
+    direction: str | None = None,
 ) -> "Picture":
     """A picture of the graph behind a node or a list of nodes, or of a model.
 
     `level` is "operations", "neurons" or "layers"; by default, the finest that stays readable.
     `focus` keeps only the paths from one node to the result. `local` writes the local derivatives
-    on the edges. A notebook shows the picture; `.save("g.svg")` writes it.
+    on the edges. `direction` is "right" or "down". A notebook shows the picture, and
+    `.save("g.svg")` writes it.
 
     >>> x = Value(3.0)
     >>> y = x * x
@@ -32,7 +38,7 @@ def draw(
     """
     from .picture import picture
 
-    return picture(what, level, focus, local)
+    return picture(what, level, focus, local, direction)
 
 
 def walkthrough(

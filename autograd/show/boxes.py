@@ -15,7 +15,20 @@ import numpy as np
 from .. import ops
 from .flow import local_derivatives
 from .formulas import equation, extent, number
-from .labels import ALARM, FAINT, GRAD, INK, LINE, PAPER, heat, matrix, row, table, words
+from .labels import (
+    ALARM,
+    FAINT,
+    GRAD,
+    INK,
+    LINE,
+    MOST_SQUARES,
+    PAPER,
+    heat,
+    matrix,
+    row,
+    table,
+    words,
+)
 from .snapshot import Item, is_bad
 from .views import Box, Edge, View, depths
 
@@ -30,7 +43,7 @@ class Painter:
     A live picture has slots for a page to fill in. `room` is the longest text that each will hold.
     """
 
-    wide = False  # left to right, even if the graph is deep
+    direction: str | None = None  # "right" or "down"; by default, down only if the graph is deep
 
     def __init__(
         self, view: View, grads: dict, mode: str = "still", local: bool = False, room: Any = None
@@ -40,18 +53,20 @@ class Painter:
         self.crowded = len(self.weights) > 24
         self.widths = Counter(neuron.layer for box in view.boxes for neuron in box.neurons)
         self.slots: dict[tuple[str, Item], int] = {}
-        self.heat_maps = False
+        self.heat_maps = 0  # the longest side of any
 
     def source(self) -> str:
         view, depth = self.view, depths(self.view.boxes)
-        tall = max(depth.values()) >= 8 and view.level != "neurons" and not self.wide
+        tall = max(depth.values()) >= 8 and view.level != "neurons"
+        tall = self.direction == "down" if self.direction and not self.weights else tall
+        no_skips = all(depth[edge.end] == depth[edge.start] + 1 for edge in view.edges)
         font = {"fontname": FONT, "fontsize": "10", "fontcolor": INK}
         graph = graphviz.Digraph(
             graph_attr={
                 "rankdir": "TB" if tall else "LR", "bgcolor": "transparent", "pad": "0.08",
                 "nodesep": "0.08" if self.crowded else "0.18", "outputorder": "edgesfirst",
                 "ranksep": "0.7" if self.crowded else "0.1" if self.weights else "0.32",
-                "splines": "line" if self.crowded else "spline", **font,
+                "splines": "line" if self.crowded or (self.weights and no_skips) else "spline", **font,
             },
             node_attr={"shape": "plain", **font},
             edge_attr={"color": LINE, "arrowsize": "0.6", **font},
@@ -59,12 +74,11 @@ class Painter:
         ids = {box: f"n{k}" for k, box in enumerate(view.boxes)}
         for box, name in ids.items():
             graph.node(name, f"<{self._box(box)}>", **{"class": name})
-        self._edges(graph, ids)
-        layers = defaultdict(list)
+        columns = self._edges(graph, ids)
         for box in view.boxes:
-            if box.kind == "neuron" and self.crowded:
-                layers[depth[box]].append(ids[box])
-        for names in layers.values():  # keep a layer's neurons in order
+            if box.kind == "neuron":
+                columns["neurons", depth[box]].append(ids[box])
+        for names in columns.values():  # keep a layer's neurons, and its weights, in order
             with graph.subgraph(graph_attr={"rank": "same"}, edge_attr={"style": "invis"}) as same:
                 same.edges(pairwise(names))
         if notes := self.notes():
@@ -74,41 +88,52 @@ class Painter:
 
     def notes(self) -> list[str]:
         notes = list(self.view.notes)
-        if notes and self.mode != "live":
-            notes[-1] += " level= and focus= choose what is shown."
         if self.weights:
             notes.append("Edges are weights: thicker is larger, and dashed is negative.")
         if self.heat_maps:
             notes.append("Heat maps: blue is positive, orange negative, and darker is larger.")
+        if self.heat_maps > MOST_SQUARES:
+            notes.append("In a large array, each square shows the largest of the cells it covers.")
         unknown = (x.tracked and x not in self.grads for b in self.view.boxes for x in b.items)
         if self.mode == "still" and any(unknown):
             notes.append("? is a gradient that is not computed yet: call backward().")
         return notes
 
-    def _edges(self, graph: Any, ids: dict) -> None:
+    def _edges(self, graph: Any, ids: dict) -> dict:
+        """Draw the edges. Returns the weights' labels, by the column that they stand in."""
         largest = max((abs(w.value) for w in self.weights if not is_bad(w)), default=0) or 1
-        busy = Counter(edge.end.neurons[0].layer for edge in self.view.edges if edge.weight)
-        chips = self.weights and not self.crowded
+        boxed = {box.items[0]: name for box, name in ids.items() if box.kind == "value"}
+        depth, columns = depths(self.view.boxes), defaultdict(list)
+        gap = "2" if self.weights and not self.crowded else None
         for k, edge in enumerate(self.view.edges):
             start, end, w = ids[edge.start], ids[edge.end], edge.weight
             if not w:
-                graph.edge(start, end, label=self._local(edge), minlen="2" if chips else None)
+                graph.edge(start, end, label=self._local(edge), minlen=gap)
                 continue
             share = 1.0 if is_bad(w) else abs(w.value) / largest
             look = {"penwidth": f"{0.5 + 1.3 * share:.2f}", "style": "dashed" * (w.value < 0)}
             if self.crowded:
                 colour = heat(np.sign(w.value) * 0.85) + "b0"
                 graph.edge(f"{start}:e", f"{end}:w", arrowhead="none", color=colour, **look)
+                if w in boxed:
+                    graph.edge(boxed[w], end)
                 continue
-            fill = FILL["parameter"]  # the edge runs through its label, so there is no doubt whose
-            rows = [row(words(w.name), self._number("value", w, fill))]
-            if grad := self._number("grad", w, fill):
-                rows.append(row(words("grad", FAINT), grad))
-            graph.node(f"w{k}", f"<{table(rows, border=0, fill=fill)}>")
-            graph.edge(start, f"w{k}:w", arrowhead="none", **look)
-            graph.edge(
-                f"w{k}:e", end, minlen="3" if busy[edge.end.neurons[0].layer] > 2 else "2", **look
-            )
+            # The edge runs through the weight's label, or through its box if it has one.
+            label = boxed.pop(w, None) or self._label(graph, f"w{k}", w)
+            columns["weights", depth[edge.end]].append(label)
+            fan = self.widths[edge.end.neurons[0].layer]  # more room where more edges cross
+            crossing = "8" if len(self.weights) > 8 else "3" if fan > 1 else "1"
+            graph.edge(f"{start}:e", f"{label}:w", arrowhead="none", minlen=crossing, **look)
+            graph.edge(f"{label}:e", end, minlen="2", **look)
+        return columns
+
+    def _label(self, graph: Any, name: str, w: Item) -> str:
+        fill = FILL["parameter"]
+        rows = [row(words(w.name), self._number("value", w, fill))]
+        if grad := self._number("grad", w, fill):
+            rows.append(row(words("grad", FAINT), grad))
+        graph.node(name, f"<{table(rows, border=0, fill=fill)}>")
+        return name
 
     def _local(self, edge: Edge) -> str | None:
         if not (self.local and edge.use):
@@ -160,9 +185,9 @@ class Painter:
         return [row(*cells) for cells in header + rows if cells[1]]
 
     def _layer(self, box: Box) -> list[str]:
-        first = box.neurons[0]
-        if first.net.shape:
-            return [r for x in (first.unit, first.out) for r in self._array(x.name, x)]
+        if box.items[-1].shape:
+            shown = [x for x in box.items if x.node._role == "weight"][:1] + box.items[-1:]
+            return [line for x in shown for line in self._array(x.name, x)]
         units = defaultdict(list)
         for neuron in box.neurons:
             units[neuron.unit].append(neuron)
@@ -215,7 +240,7 @@ class Painter:
                 shown = words("?" if numbers is None else "empty", FAINT)
             else:
                 grid = np.reshape(numbers, (-1, shape[-1]))
-                self.heat_maps |= max(grid.shape) > 3
+                self.heat_maps = max(self.heat_maps, max(grid.shape) * (max(grid.shape) > 3))
                 shown = matrix(grid, GRAD if word == "grad" else INK)
             rows.append(row(words(word, FAINT), shown))
         return rows
@@ -229,6 +254,8 @@ def title_of(box: Box) -> str:
         kinds = Counter(item.op.name if item.op else item.kind for item in box.items)
         parts = [f"{n:,} x {kind}" for kind, n in kinds.most_common(3)]
         return ", ".join(parts) + f" and {len(kinds) - 3} more kinds" * (len(kinds) > 3)
+    if not box.neurons:
+        return str(last.node._role)
     neuron = box.neurons[0]
     if box.kind == "neuron":
         return f"{last.name} = weighted sum" if neuron.out is neuron.net else equation(last)

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import graph, nonfinite, ops
+from .. import graph, nonfinite, ops, reductions
 from .document import Blocks, Heading, Maths, Shown
 from .flow import Flow, local_derivatives, quiet, tidy
-from .formulas import equation, number
+from .formulas import elided, equation, number
 from .neurons import ACTIVATIONS
-from .paths import elided
-from .snapshot import Item, Snapshot, root_of
+from .snapshot import Item, Snapshot, is_bad, root_of
 
 FLAT, TINY = 0.01, 1e-4  # a saturated slope; a vanishing gradient beside the largest
 SCALE = "Scale the inputs, start from smaller weights, or lower the learning rate."
@@ -64,7 +63,8 @@ def diagnosis(node: Any) -> Diagnosis:
     failure = _failure(node)
     findings = [_not_finite(snapshot, failure)] if failure else []
     findings += _flat_units(snapshot)
-    if not failure and node._tracked and np.size(node) == 1:
+    dead = any(finding.kind == "dead" for finding in findings)
+    if not failure and not dead and node._tracked and np.size(node) == 1:
         findings += _vanishing(Flow(snapshot))
     return Diagnosis(findings)
 
@@ -137,7 +137,7 @@ def _forward_cause(item: Item, operands: list) -> tuple[str, str]:
 
 
 def _backward_remedy(item: Item, operands: list) -> str:
-    if item.op in POWERS and operands[0] == 0:
+    if item.op in (*POWERS, reductions.norm) and not np.any(operands[0]):
         return "A root is infinitely steep at 0. Write sqrt(x + 1e-12), or leave the root out."
     if item.op is ops.exponential and operands[0] < 0:
         return "A negative base has no slope in its exponent. Make the exponent a plain number."
@@ -158,11 +158,13 @@ def _flat_units(snapshot: Snapshot) -> list[Finding]:
     layers: dict = defaultdict(lambda: defaultdict(list))  # by op and layer, then by unit
     for item in snapshot.items:
         if item.op in (ops.relu, ops.sigmoid, ops.tanh) and item.wanted and np.size(item.value):
+            if is_bad(item):
+                continue
             neuron = neurons.get(item)
             layer = neuron.layer if neuron else item if item.shape else None
             layers[item.op, layer][neuron.unit if neuron else item].append(item)
     findings = []
-    for (op, layer), units in layers.items():
+    for (op, _), units in layers.items():
         flat, count = [], 0
         for items in units.values():
             slopes = _slopes(items)
@@ -170,8 +172,8 @@ def _flat_units(snapshot: Snapshot) -> list[Finding]:
             columns = np.flatnonzero((slopes < FLAT).all(axis=0))
             flat += [items[0].name + f"[{k}]" * bool(items[0].shape) for k in columns]
         dead, samples = op is ops.relu, len(slopes)
-        if not flat or (dead and layer and samples == 1 and len(flat) < count):
-            continue  # on one sample, half of a healthy ReLU layer is off
+        if not flat or (dead and samples == 1 and len(flat) < count):
+            continue  # on one sample half of a healthy layer is off, as is much of a hinge loss
         what = (
             f"{len(flat)} of {count} {op.name} units are flat "
             f"{f'on all {samples} samples' if samples > 1 else 'here'}, so they pass "
@@ -189,7 +191,8 @@ def _vanishing(flow: Flow) -> list[Finding]:
         learners[getattr(item.node, "_owner", item.node)] = item
     yardsticks = [*learners.values(), *(x for x in sizes if x.op in ACTIVATIONS)]
     top = max(yardsticks if len(yardsticks) > 1 else [flow.root], key=sizes.__getitem__)
-    faint = [x for x in learners.values() if 0 < sizes[x] < TINY * sizes[top]]
+    faint = [x for x in learners.values() if sizes[x] < TINY * min(sizes[top], 10)]
+    faint = [x for x in faint if sizes[x] or x.node._role == "weight"]  # a plain 0 is often right
     if not faint or len(sizes) < 6:
         return []
     what = (
@@ -197,4 +200,6 @@ def _vanishing(flow: Flow) -> list[Finding]:
         f"at {faint[0].name}. These will hardly learn: {elided([x.name for x in faint], ', ')}."
     )
     remedy = "Use relu in place of sigmoid, fewer layers, skip connections, or Adam."
+    if not sizes[faint[0]]:
+        remedy = "Check for inputs or weights that are all 0. Start from random weights."
     return [Finding("vanishing", faint[0].name, None, what, remedy)]

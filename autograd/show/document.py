@@ -67,7 +67,9 @@ def as_text(blocks: Blocks) -> str:
             lines += ["", *_text_table(block), ""]
         else:
             indent = "    " if isinstance(block, (Heading, Maths)) else ""
-            lines += [""] * isinstance(block, Heading) + _wrap(for_terminal(block), COLUMNS, indent)
+            text = for_terminal(block)
+            wrapped = _wrap(text, COLUMNS, indent) if indent else textwrap.wrap(text, COLUMNS)
+            lines += [""] * isinstance(block, Heading) + wrapped
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip("\n")
 
 
@@ -106,7 +108,8 @@ def as_html(blocks: Blocks) -> str:
                 "".join(tag(kind, cell) for cell, keep in zip(row, used, strict=True) if keep)
                 for kind, row in [("th", block.header), *(("td", row) for row in block.rows)]
             ]
-            return f'<div class="table"><table><tr>{"</tr><tr>".join(rows)}</tr></table></div>'
+            head, *body = (f"<tr>{cells}</tr>" for cells in rows)
+            return f'<div class="table"><table><thead>{head}</thead>{"".join(body)}</table></div>'
         if isinstance(block, Maths):
             return f"<p>{tag('code', block)}</p>"
         return tag("h3" if isinstance(block, Heading) else "p", block)

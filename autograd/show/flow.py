@@ -34,9 +34,21 @@ class Flow:
         self.grads: dict[Item, Any] = {}
         for node, g in grads.items():
             if item := snapshot.of.get(node):
-                self.grads[item] = tidy(self.grads.get(item, 0.0) + _unfrozen(item, g))
+                self.grads[item] = tidy(self.grads.get(item, 0.0) + unfrozen(item, g))
         self._running: dict[Item, tuple] = {}
         self._locals: dict[Item, dict] = {}
+
+    def with_gradient(self, what: Any, cell: tuple = ()) -> tuple[Item, tuple]:
+        """The item and position for a name or a node, which must be one that gets a gradient."""
+        item, at = self.snapshot.locate(what)
+        at = cell or at
+        inside = [isinstance(i, int) and -n <= i < n for i, n in zip(at, item.shape, strict=False)]
+        if at and (len(at) != len(item.shape) or not all(inside)):
+            raise ValueError(f"{item.name} has shape {item.shape}, so it has no cell {list(at)}.")
+        if item not in self.grads or item.frozen_at(at):
+            name = item.name + str(list(at)) * bool(at)
+            raise ValueError(f"{name} gets no gradient: it is a plain input, or frozen.")
+        return item, at
 
     def local(self, item: Item, i: int) -> Any:
         """The local derivative of an elementwise or fused op."""
@@ -62,7 +74,7 @@ class Flow:
         if piece is None:
             piece = self.through(item, i, self.grads[item])
         piece = array_ops.unbroadcast(np.asarray(piece), item.operands[i].shape)
-        return tidy(_unfrozen(item.operands[i], piece))
+        return tidy(unfrozen(item.operands[i], piece))
 
     def flows(self, source: Item) -> dict[tuple, int]:
         """The edges that bring `source` its gradient, numbered in the order that they arrive."""
@@ -123,6 +135,5 @@ def tidy(x: Any) -> Any:
     return np.array(x, float) if np.ndim(x) else float(x)
 
 
-def _unfrozen(item: Item, g: Any) -> Any:
-    mask = getattr(item.node, "_trainable", None)
-    return g if mask is None else np.where(mask, g, 0.0)
+def unfrozen(item: Item, g: Any) -> Any:
+    return g if item.trainable is None else np.where(item.trainable, g, 0.0)

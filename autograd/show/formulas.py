@@ -57,6 +57,12 @@ def extent(x: Any, digits: int = 4) -> str:
     return f"{low} to {high}" if low != high else "with nan" if low == "nan" else f"all {low}"
 
 
+def elided(parts: list[str], between: str) -> str:
+    if len(parts) > 10:
+        parts = [*parts[:4], f"({len(parts) - 7:,} more)", *parts[-3:]]
+    return between.join(parts)
+
+
 def equal(*forms: str) -> str:
     """a = b = c, with no form said twice."""
     return " = ".join(dict.fromkeys(filter(None, forms)))
@@ -65,6 +71,15 @@ def equal(*forms: str) -> str:
 def signed(x: Any, digits: int = 4) -> Text:
     text = number(x, digits)
     return text, SIGN if text[0] == "-" else ATOM
+
+
+def named(item: Item) -> Text:
+    """A name such as "x + w" needs brackets wherever it is used."""
+    return item.name, 0 if re.search(r"[-+*/<>=@ ]", re.sub(r"\[.*?\]", "", item.name)) else ATOM
+
+
+def derivative(top: Item, bottom: Item) -> str:
+    return f"d{bracket(named(top))}/d{bracket(named(bottom))}"
 
 
 def bracket(text: Text, least: int = ATOM) -> str:
@@ -78,7 +93,11 @@ def compose(op: Any, args: list[Text], params: tuple = ()) -> Text:
         n = len(args) // 2 if op is fused.dot_op else 0
         terms = [f"{bracket(a)}*{bracket(b)}" for a, b in zip(args[:n], args[n:], strict=False)]
         return " + ".join(terms + [bracket(x) for x in args[2 * n :]]), binds
-    if op is ops.identity or (binds == POWER and args[1][0] == "1"):
+    if (
+        op is ops.identity
+        or (op is indexing.index and not params[0])
+        or (binds == POWER and args[1][0] == "1")
+    ):
         return args[0]
     if op is array_ops.transpose and list(params[0]) == [1, 0]:
         return f"{bracket(args[0])}.T", ATOM
@@ -117,7 +136,7 @@ def _constant(x: Any, digits: int) -> Text:
 def formula(item: Item, digits: int = 4) -> str:
     """How the item was computed, in names."""
     pairs = zip(item.operands, item.saved, strict=False)
-    args = [(x.name, ATOM) if x else _constant(data, digits) for x, data in pairs]
+    args = [named(x) if x else _constant(data, digits) for x, data in pairs]
     return compose(item.op, args, item.saved[len(args) : -1])[0]
 
 
@@ -153,16 +172,16 @@ def in_numbers(item: Item, digits: int) -> str:
 
 def local_formula(item: Item, i: int, digits: int) -> tuple[str, str]:
     """The local derivative of a single number for operand i, in names and in numbers."""
-    saved, named = tuple(map(float, item.saved)), [*item.operands, item]
+    saved, items = tuple(map(float, item.saved)), [*item.operands, item]
     if isinstance(item.op, fused.FusedOp):  # its rule only picks among its inputs, or gives 1
         (k,) = item.op.locals(tuple(range(len(saved))), [i])
         in_digits = number(saved[k] if type(k) is int else k, digits)
-        return named[k].name if type(k) is int and named[k] else in_digits, in_digits
-    symbols: list = [Value(x) if who else x for who, x in zip(named, saved, strict=True)]
+        return items[k].name if type(k) is int and items[k] else in_digits, in_digits
+    symbols: list = [Value(x) if who else x for who, x in zip(items, saved, strict=True)]
     local = _run(item.op.rules[i], *ieee(symbols))
     more = enough_digits(item.op.rules[i], saved, digits)
-    nodes = [(x, who) for x, who in zip(symbols, named, strict=True) if who]
-    names = _print(local, {x: (who.name, ATOM) for x, who in nodes}, max(more, 6))
+    nodes = [(x, who) for x, who in zip(symbols, items, strict=True) if who]
+    names = _print(local, {x: named(who) for x, who in nodes}, max(more, 6))
     numbers = _print(local, {x: signed(x._data, more) for x, _ in nodes}, max(more, 6))
     return names or f"slope of {item.op.name}", numbers or ""
 
@@ -179,7 +198,7 @@ def _symbols(item: Item) -> tuple[tuple, dict]:
     for k, who in [*enumerate(item.operands), (-1, item)]:
         if who or np.ndim(saved[k]):
             saved[k] = tensor.wrap(np.asarray(saved[k]))
-            names[saved[k]] = (who.name, ATOM) if who else _constant(item.saved[k], 6)
+            names[saved[k]] = named(who) if who else _constant(item.saved[k], 6)
     return tuple(saved), names
 
 
@@ -187,6 +206,8 @@ def array_formula(item: Item, i: int, upstream: str) -> str:
     """What operand i of an array op receives, in names."""
     saved, names = _symbols(item)
     g = tensor.wrap(np.ones(item.shape))
+    if item.op is indexing.index and not item.saved[1]:
+        return upstream
     if item.op in (indexing.index, indexing.take):
         return f"{upstream}, added back into the cells that were picked"
     text = _print(_run(item.op.vjp, i, g, saved), names | {g: (upstream, ATOM)}, 6)

@@ -11,6 +11,7 @@ from .names import HIGH, LOW
 INK, FAINT, LINE, PAPER = "#1b2430", "#566170", "#808b99", "#ffffff"
 GRAD, ALARM = "#a03c00", "#d1242f"
 POSITIVE, NEGATIVE = (47, 127, 209), (224, 112, 40)
+MOST_SQUARES = 16  # along each side of a heat map
 SMALL = set(HIGH + LOW)
 NARROW = set(" .,:;'()[]*/-ijlftr")
 
@@ -54,7 +55,7 @@ def matrix(x: np.ndarray, colour: str) -> str:
     """A cell with a matrix's numbers if it is tiny, else its heat map and its range."""
     if max(x.shape) <= 3:
         return cell(table([row(*(words(number(v), colour) for v in line)) for line in x], border=0))
-    small = _shrunk(_shrunk(x, 16).T, 16).T
+    small = _shrunk(_shrunk(x, MOST_SQUARES).T, MOST_SQUARES).T
     top = np.abs(small[np.isfinite(small)]).max(initial=0) or 1
     side = 7 if max(small.shape) <= 8 else 4
     square = {"WIDTH": side, "HEIGHT": side, "FIXEDSIZE": "TRUE"}

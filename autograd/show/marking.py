@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from .. import fused, ops
 from ..convert import number as to_float
 from ..graph import Node
 from .document import Blocks, Shown, Table
 from .flow import ieee, quiet
-from .formulas import equation
+from .formulas import derivative, equation
 from .names import to_ascii
 from .prompt import read_number
 from .snapshot import Item
@@ -25,7 +25,16 @@ ADVICE = {
     SWAPPED: "Each operand has its own local derivative: in a * b, that of a is b.",
     F_FOR_SLOPE: "The local derivative is the function's slope, not its value.",
 }
+UPDATE = "update"
 ROUNDINGS = [lambda x: round(x, 2), lambda x: round(x, 3), lambda x: float(f"{x:.3g}")]
+
+
+class Way(NamedTuple):
+    """The answers that come of one mistake, at an edge, in the update, or (None) throughout."""
+
+    mistake: str
+    at: Any
+    answers: dict[str, float]
 
 
 @dataclass(repr=False)
@@ -35,6 +44,7 @@ class Report(Shown):
     marks: dict[str, bool]
     first_wrong: str | None = None
     mistake: str | None = None
+    carried: list[str] = field(default_factory=list)  # wrong only because of that mistake
     advice: str = ""
 
     @property
@@ -45,8 +55,12 @@ class Report(Shown):
         return self.ok
 
     def blocks(self) -> Blocks:
-        rows = [[name, "right" if right else "wrong"] for name, right in self.marks.items()]
-        return [Table(["answer", "mark"], rows), self.advice or "All of these are right."]
+        words = {name: "right" if right else "wrong" for name, right in self.marks.items()}
+        words |= dict.fromkeys(self.carried, "wrong, but follows from the same mistake")
+        return [
+            Table(["answer", "mark"], list(map(list, words.items()))),
+            self.advice or "All of these are right.",
+        ]
 
 
 class Marker:
@@ -54,6 +68,7 @@ class Marker:
         self.tell, self.items = tell, tell.items
         back = [x for x in reversed(self.items) if x in tell.flow.grads]
         self.edges = [(item, i) for item in back for i in item.wanted]
+        self.old = {f"new {x.name}": x.value for x in tell.learners}
         self.truth = self.solve()
 
     @quiet
@@ -84,76 +99,88 @@ class Marker:
             answers.setdefault(f"local {item.name} {source.name}", local)
             answers.pop(source.name, None)  # its place is where it becomes final
             answers[source.name] = grads[source]
-        if self.tell.lr is not None:
-            answers |= {
-                f"new {x.name}": values[x] - self.tell.lr * grads[x] for x in self.tell.learners
-            }
+        for x in self.tell.learners if self.tell.lr is not None else ():
+            step = (self.tell.lr or 0) * grads[x]
+            answers[f"new {x.name}"] = values[x] + (step if at == UPDATE else -step)
         return answers
 
-    def wrong_ways(self) -> Iterator[tuple[str, Any, dict]]:
-        """Each mistake at each edge, the latest edge first, and then made throughout."""
-        for at in [*reversed(self.edges), None]:
-            for mistake in ADVICE:
-                if (answers := self.solve(mistake=mistake, at=at)) != self.truth:
-                    yield mistake, at, answers
+    def wrong_ways(self) -> Iterator[Way]:
+        """Each mistake at each edge, the latest edge first; then throughout; then in the update."""
+        places = [(mistake, at) for at in [*reversed(self.edges), None] for mistake in ADVICE]
+        for mistake, at in [*places, (SIGN, UPDATE)]:
+            if (answers := self.solve(mistake=mistake, at=at)) != self.truth:
+                yield Way(mistake, at, answers)
 
     def mark(self, given: dict) -> Report:
-        if not isinstance(given, dict) or not given:
+        items = given.items() if isinstance(given, dict) else ()
+        filled = [(key, x) for key, x in items if x is not None and str(x).strip()]
+        if not filled:
             raise ValueError("Give some answers by name, as in check({'w': -0.5}).")
-        typed = {self._name(key): _number(key, value) for key, value in given.items()}
+        typed = {self._name(key): _number(key, x) for key, x in filled}
         typed = {name: typed[name] for name in self.truth if name in typed}
-        carried = [self.solve(rounding) for rounding in ROUNDINGS]
-        ways = list(self.wrong_ways())
-
-        def fits(name: str, answers: dict) -> bool:
-            x, exact = typed[name], answers[name]
-            return _close(x, exact) or any(x == round(exact, d) != 0 for d in (2, 3, 4))
-
-        def right(name: str) -> bool:
-            x, exact = typed[name], self.truth[name]
-            if _close(x, exact, 0.002):
-                return True
-            if any(_close(x, answers[name], 1e-9) for _, _, answers in ways):
-                return False  # exactly what a mistake gives
-            drift = max(abs(run[name] - exact) for run in carried)
-            near = abs(x - exact) <= min(1.5 * drift, 0.25 * abs(exact))
-            return near or (
-                x * exact > 0 and any(fits(name, run) for run in [self.truth, *carried])
-            )
-
-        report = Report({name: right(name) for name in typed})
+        ways, carried = list(self.wrong_ways()), [self.solve(rounding) for rounding in ROUNDINGS]
+        report = Report({k: self._right(k, x, ways, carried) for k, x in typed.items()})
         first = report.first_wrong = next((k for k, ok in report.marks.items() if not ok), None)
         if first is None:
             return report
-        label = first if " " in first and first not in self._names() else f"the gradient of {first}"
-        report.advice = f"The first wrong step is {label}."
-        likely = [way for way in ways if fits(first, way[2]) and way[2][first] != self.truth[first]]
-        if likely:
-            score = [sum(fits(name, answers) for name in typed) for _, _, answers in likely]
-            likely = [way for way, n in zip(likely, score, strict=True) if n == max(score)]
-            report.mistake, at, _ = likely[0]
-            where = f" in {equation(at[0])}" if at else " throughout"
+        is_gradient = any(item.name == first for item in self.items)
+        report.advice = f"The first wrong step is {'the gradient of ' * is_gradient}{first}."
+
+        def explained(way: Way) -> list[str]:
+            return [k for k, x in typed.items() if self._fits(k, x, way.answers[k])]
+
+        # The mistake must give the first wrong answer, and leave the right ones before it right.
+        needed = list(typed)[: list(typed).index(first) + 1]
+        likely = [way for way in ways if set(needed) <= set(explained(way))]
+        if not likely:
+            return report
+        most = max(len(explained(way)) for way in likely)
+        way, *others = [way for way in likely if len(explained(way)) == most]
+        report.mistake = way.mistake
+        report.carried = [k for k in explained(way) if k != first and not report.marks[k]]
+        if way.at == UPDATE:
             report.advice += (
-                f" It looks as if you {report.mistake}{where}. {ADVICE[report.mistake]}"
+                " It looks as if you lost a sign in the update: subtract lr x gradient."
             )
-            if others := list(dict.fromkeys(way[0] for way in likely if way[0] != report.mistake)):
-                report.advice += f" (The same number comes out if you {' or '.join(others)}.)"
+            return report
+        where = f"in {equation(way.at[0])}" if way.at else "throughout"
+        report.advice += f" It looks as if you {way.mistake} {where}. {ADVICE[way.mistake]}"
+        if also := list(dict.fromkeys(x.mistake for x in others if x.mistake != way.mistake)):
+            report.advice += f" (The same number comes out if you {' or '.join(also)}.)"
         return report
 
-    def _names(self) -> set[str]:
-        return {item.name for item in self.items}
+    def _fits(self, name: str, x: float, exact: float) -> bool:
+        """Within 1%, or rounded. For a new weight it is the step that counts, not the weight."""
+        old = self.old.get(name, 0.0)
+        rounded = x != old and any(x == round(exact, places) for places in (2, 3, 4))
+        return _close(x - old, exact - old, 0.01) or (rounded and (x - old) * (exact - old) > 0)
+
+    def _right(self, name: str, x: float, ways: list[Way], carried: list[dict]) -> bool:
+        exact, old = self.truth[name], self.old.get(name, 0.0)
+        if _close(x - old, exact - old, 0.002):
+            return True
+        if (x - old) * (exact - old) <= 0 or any(
+            _close(x, way.answers[name], 1e-9) for way in ways
+        ):
+            return False  # the wrong way, or exactly what a mistake gives
+        drift = max(abs(run[name] - exact) for run in carried)
+        near = abs(x - exact) <= min(1.5 * drift, 0.25 * abs(exact - old))
+        return near or any(self._fits(name, x, run[name]) for run in [self.truth, *carried])
 
     def _name(self, key: Any) -> str:
         if isinstance(key, Node):
             key = self.tell.flow.snapshot.find(key).name
-        root = self.tell.root.name
-        for spell in (str, to_ascii):
-            for name in self.truth:
-                if key in (spell(name), spell(f"d{root}/d{name}")):
-                    return name
-        raise ValueError(
-            f"The sheet does not ask for {key!r}. It asks for: {', '.join(self.truth)}."
-        )
+        spellings = {name: name for name in self.truth}
+        for item, i in self.edges:
+            spellings[derivative(item, item.operands[i])] = (
+                f"local {item.name} {item.operands[i].name}"
+            )
+        spellings |= {self.tell.d(item): item.name for item in self.tell.flow.grads}
+        spellings = {to_ascii(text): name for text, name in spellings.items()} | spellings
+        if key not in spellings:
+            asked = ", ".join(self.truth)
+            raise ValueError(f"The sheet does not ask for {key!r}. It asks for: {asked}.")
+        return spellings[key]
 
 
 def _local(item: Item, i: int, saved: tuple, mistake: str) -> float:
@@ -171,7 +198,7 @@ def _local(item: Item, i: int, saved: tuple, mistake: str) -> float:
 LINEAR = (ops.add, ops.sub, ops.mul, ops.neg, fused.dot_op, fused.sum_op)
 
 
-def _close(a: float, b: float, share: float = 0.01) -> bool:
+def _close(a: float, b: float, share: float) -> bool:
     return math.isclose(a, b, rel_tol=share, abs_tol=1e-12)
 
 

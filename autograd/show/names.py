@@ -16,7 +16,8 @@ UP, DOWN, FLAT = (
 )
 
 
-def assign(snapshot: Any) -> None:
+def assign(snapshot: Any) -> dict:
+    """Give every item a unique name. Returns the places, which remain as other names."""
     variables, contents = _callers_names(snapshot.of)
     labels = {item: str(node.label) for node, item in snapshot.of.items() if _labelled(node)}
     places = _places(snapshot)
@@ -33,7 +34,7 @@ def assign(snapshot: Any) -> None:
     repeats: Counter = Counter()
     for source in (labels, variables, places, contents):
         for item in snapshot.items:
-            if not item.name and item in source:
+            if not item.name and item in source and not item.is_reading:
                 name = base = printable(source[item])
                 while name in taken:
                     repeats[base] += 1
@@ -43,6 +44,7 @@ def assign(snapshot: Any) -> None:
     spare = (name for n in count(1) if (name := f"v{n}") not in taken)
     for item in snapshot.items:
         item.name = item.name or next(spare)
+    return {item: place for item, place in places.items() if item}
 
 
 def _labelled(node: Any) -> bool:
@@ -89,7 +91,10 @@ def _places(snapshot: Any) -> dict:
     """w¹₂₁ is the weight in layer 1, to neuron 2, from input 1."""
     built = [neuron for neuron in snapshot.neurons if neuron.owner is not None]
     last = max((neuron.layer for neuron in built), default=0)
-    places: dict = {}
+    letters = {"weight": "W", "bias": "b"}
+    places = {
+        x: letters[x.node._role] for x in snapshot.items if x.shape and x.node._role in letters
+    }
     for neuron in built:
         layer = str(neuron.layer).translate(UP) if last > 1 else ""
         letter = "h" if neuron.layer < last else "o"
@@ -103,7 +108,9 @@ def _places(snapshot: Any) -> dict:
         rows, columns = neuron.owner.shape
         for weight, x in neuron.pairs:
             j, i = (n + 1 for n in getattr(weight.node, "_at", (0, 0)))
-            if weight not in places:
+            if weight.is_reading:
+                places[weight.operands[0]] = f"W{layer}"
+            elif weight not in places:
                 index = f"{j}{',' * (max(rows, columns) > 9)}{i}" if rows > 1 or layer else str(i)
                 places[weight] = f"w{layer}{index.translate(DOWN)}"
             if x and x.kind == "input":

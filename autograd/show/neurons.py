@@ -60,7 +60,7 @@ def _neuron(net: Any, roots: list) -> Neuron | None:
         item = todo.pop()
         if item is None:
             continue  # a constant, such as the 0 that sum() starts from
-        if item.op is None:
+        if _is_leaf(item):
             biases.append(item)
             continue
         if item is not net and (len(item.uses) > 1 or item in roots or item.shape):
@@ -78,9 +78,9 @@ def _neuron(net: Any, roots: list) -> Neuron | None:
             todo += item.operands[2 * n :]
         else:
             return None
-        if pairs and not all(w and w.op is None and w is not x for w, x in pairs[-2:]):
+        if pairs and not all(_is_leaf(w) and w is not x for w, x in pairs[-2:]):
             return None
-    if not pairs or len(biases) > 1 or not all(w and w.op is None for w, _ in pairs):
+    if not pairs or len(biases) > 1 or not all(_is_leaf(w) for w, _ in pairs):
         return None
     first = pairs[0][0].node
     owner = getattr(first, "_owner", first) if first._role == "weight" else None
@@ -91,6 +91,10 @@ def _neuron(net: Any, roots: list) -> Neuron | None:
     if owner is None and out is net and not (biases and len(pairs) > 1):
         return None  # too little to call a neuron
     return Neuron(pairs, biases[0] if biases else None, parts[::-1], out, owner)
+
+
+def _is_leaf(x: Any) -> bool:
+    return bool(x) and (x.op is None or x.is_reading)
 
 
 def _weight_first(a: Any, b: Any) -> tuple:

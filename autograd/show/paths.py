@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .document import Blocks, Heading, Maths, Shown, Table
-from .flow import Flow, quiet, tidy
-from .formulas import bracket, number, signed
+from .flow import Flow, quiet, tidy, unfrozen
+from .formulas import bracket, elided, number, signed
 from .snapshot import Item, Snapshot, root_of
 from .steps import Narrator
 
@@ -48,12 +48,6 @@ class Explanation(Shown):
         ]
 
 
-def elided(parts: list[str], between: str) -> str:
-    if len(parts) > 10:
-        parts = [*parts[:4], f"({len(parts) - 7:,} more)", *parts[-3:]]
-    return between.join(parts)
-
-
 def _factors(path: Path) -> str:
     if None in path.locals:
         return "array rules, one after another"
@@ -63,10 +57,8 @@ def _factors(path: Path) -> str:
 @quiet
 def explanation(loss: Any, node: Any, most: int) -> Explanation:
     snapshot = Snapshot([root_of(loss, "explain")])
-    flow, start = Flow(snapshot), snapshot.find(node)
-    if start not in flow.grads:
-        raise ValueError(f"{start.name} gets no gradient: it is a plain input, or frozen.")
-    at = getattr(node, "_at", ()) if start.shape else ()  # one weight of a batch's weight Tensor
+    flow = Flow(snapshot)
+    start, at = flow.with_gradient(node)
 
     # Keep, for every item, only its few largest paths to the loss. That takes linear time.
     best: dict[Item, list] = {flow.root: [(0.0, None, None)]}
@@ -114,4 +106,8 @@ def _follow(flow: Flow, start: Item, way: tuple, at: tuple) -> Path:
         if flow.masked:  # what was not selected contributes nothing, even where it is nan
             g = np.where(np.isfinite(g) | (flow.piece(item, i) != 0), g, 0.0)
     locals_ = [flow.local(item, i) if _single(item) else None for item, i in edges]
-    return Path([start.name, *(item.name for item, _ in edges)], locals_, tidy(np.asarray(g)[at]))
+    return Path(
+        [start.name, *(item.name for item, _ in edges)],
+        locals_,
+        tidy(np.asarray(unfrozen(start, g))[at]),
+    )

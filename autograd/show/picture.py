@@ -17,8 +17,9 @@ from ..trees import leaves
 from ..value import Value
 from . import document
 from .boxes import Painter, title_of, warnings
-from .formulas import number
-from .snapshot import Snapshot
+from .flow import Flow
+from .formulas import elided, number
+from .snapshot import Snapshot, is_bad
 from .views import view
 
 # Graphviz runs in a process of its own. There it can be timed out and interrupted, and its
@@ -75,7 +76,11 @@ class Picture:
         return [number(item.value), grad]
 
 
-def picture(what: Any, level: str | None, focus: Any, local: bool) -> Picture:
+def picture(
+    what: Any, level: str | None, focus: Any, local: bool, direction: str | None
+) -> Picture:
+    if direction not in (None, "right", "down"):
+        raise ValueError(f"direction is 'right' or 'down', not {direction!r}.")
     mode = "still"
     if hasattr(what, "named_modules"):
         what, level, mode = *_run_once(what, level), "weights"
@@ -88,7 +93,31 @@ def picture(what: Any, level: str | None, focus: Any, local: bool) -> Picture:
     snapshot = Snapshot(roots)
     if local and level is None and len(snapshot.items) <= 60:
         level = "operations"  # the level whose edges are single derivatives
-    return Picture(Painter(view(snapshot, level, focus), snapshot.stored_grads(), mode, local))
+    painter = Painter(view(snapshot, level, focus), snapshot.stored_grads(), mode, local)
+    painter.direction = direction
+    if mode == "still" and len(snapshot.items) <= 500:
+        painter.view.notes += _surprises(snapshot, painter.grads)
+    return Picture(painter)
+
+
+def _surprises(snapshot: Snapshot, grads: dict) -> list[str]:
+    """Notes on leaves whose numbers do not belong to this graph."""
+    leaves = [item for item in snapshot.items if item.op is None]
+    notes = []
+    if moved := [x.name for x in leaves if not np.array_equal(x.value, x.node._now(), True)]:
+        notes.append(f"{elided(moved, ', ')}: changed since; shown as the forward pass saw it.")
+    (root, *others) = snapshot.roots
+    if root.tracked and not others and np.size(root.value) == 1 and not is_bad(root):
+        true = Flow(snapshot).grads
+        odd = [
+            x.name
+            for x in leaves
+            if np.any(grads.get(x, 0)) and not np.allclose(grads[x], true.get(x, 0), 1e-9, 1e-14)
+        ]
+        if odd:
+            cause = "backward() adds to .grad, so set it to 0 between passes"
+            notes.append(f"{elided(odd, ', ')}: .grad is not this graph's alone. {cause}.")
+    return notes
 
 
 def _run_once(model: Any, level: str | None) -> tuple:

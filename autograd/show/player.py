@@ -78,7 +78,7 @@ def _section(walk: Any, step: Step, item: Any) -> str:
         nudges = [
             tell.nudge(x, (0,) * len(x.shape))
             for x in sources
-            if x.name in final and np.size(x.value)
+            if x.name in final and np.size(x.value) and not x.frozen_at((0,) * len(x.shape))
         ]
         extras.append(("Check with a nudge", [line for nudge in nudges for line in nudge.blocks()]))
         small = [
@@ -97,7 +97,8 @@ def _section(walk: Any, step: Step, item: Any) -> str:
         for question, answer in step.questions
         if math.isfinite(answer)
     )
-    quiz = f"<form>{questions}<button>Show the step</button></form>" if questions else ""
+    given = document.as_html(step.body[:1] if step.rows else [])  # the upstream
+    quiz = f"<form>{given}{questions}<button>Show the step</button></form>" if questions else ""
     phase, _, about = map(html.escape, step.title.partition("    "))
     return (
         f'<section class="{step.phase}"><h2><span>{phase}</span> <code>{about}</code></h2>{quiz}'

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import graph, modes
+from .. import graph, modes, ops
 from ..value import Value
-from .marking import Marker
+from .marking import OVERWROTE, UPSTREAM, Marker
 from .walk import Walkthrough
 
 NUMBERS = [-4, -3, -2, 2, 3, 4, 5]  # no 0, 1 or -1: with those, a wrong method can pass
@@ -54,10 +54,16 @@ def _is_fair(loss: Value) -> bool:
         return False  # some value should be used twice
     if any(g % 0.5 or not 0 < abs(g) <= 200 for g in grads.values()):
         return False
-    if any(abs(grads[x]) == 1 for x in nodes[1:]):
-        return False  # an upstream of 1 can be forgotten unnoticed
-    marker = Marker(Walkthrough(loss, None, None, 4)._tell)
+    sizes = {abs(grads[x]) for x in nodes[1:]}
+    if 1 in sizes or len(sizes) < 3:
+        return False  # an upstream of 1 can be forgotten unnoticed; all alike is no exercise
+    if any(x.op is ops.relu and x.inputs[0].op in (ops.relu, ops.power) for x in nodes):
+        return False
+    walk = Walkthrough(loss, None, None, 4)
+    if any(row.after == 0 for step in walk for row in step.rows):
+        return False  # overwriting a 0 does no harm
+    marker = Marker(walk._tell)
+    ways = [way.answers for way in marker.wrong_ways()]
+    ways += [marker.solve(mistake=mistake) for mistake in (OVERWROTE, UPSTREAM)]
     names = [x.label for x in nodes if not x.op]
-    return all(
-        any(wrong[k] != marker.truth[k] for k in names) for _, _, wrong in marker.wrong_ways()
-    )
+    return all(any(wrong[name] != marker.truth[name] for name in names) for wrong in ways)

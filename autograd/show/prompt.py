@@ -9,7 +9,7 @@ from .formulas import number
 
 HELP = """Enter or n   next step            b   back          e   run to the end
 NAME         jump to its step     p   predict mode on or off
-nudge NAME   check a gradient     cell NAME 0 1   one cell of a Tensor's gradient
+nudge NAME   check a gradient     cell NAME 0 1   one cell of a gradient
 q            quit                 g NAME   jump, even if NAME is also a command"""
 CLOSE = 0.02  # a prediction counts if it is within this share of the answer
 
@@ -54,7 +54,7 @@ def _advance(walk: Any, predict: bool) -> None:
         return
     step = walk[walk.position + 1]
     if predict and step.questions:
-        print(as_text([step.title]))
+        print(as_text([step.title, *step.body[: bool(step.rows)]]))  # with the upstream
         for question, answer in step.questions:
             typed = input(for_terminal(f"  {question} = "))
             print(f"    {_verdict(typed, answer)}")

@@ -29,6 +29,11 @@ class Sheet:
             "Key: backprop by hand" if solved else "Backprop by hand"
         ) + f", {subtitle}" * bool(subtitle)
 
+    @property
+    def _large(self) -> bool:
+        """Too much for one page, so the picture may take all the room it needs."""
+        return len(self._tell.items) > 13
+
     def save(self, path: Any) -> None:
         """Write the one file: .html to print, or .md."""
         document.write(path, {".html": self._page, ".md": self._markdown})
@@ -46,7 +51,10 @@ class Sheet:
                 backward.append([step.name, row.to, n(step.upstream), local, n(row.product)])
                 pieces[row.to].append(n(row.product))
         totals = [
-            [f"d{root}/d{name}", equal(" + ".join(parts).replace("+ -", "- "), n(gradients[name]))]
+            [
+                tell.d(self._walk._snapshot.find(name)),
+                equal(" + ".join(parts).replace("+ -", "- "), n(gradients[name])),
+            ]
             for name, parts in pieces.items()
         ]
         given = ", ".join(f"{x.name} = {n(x.value)}" for x in tell.leaves)
@@ -78,13 +86,13 @@ class Sheet:
         shown = view(self._walk._snapshot, "operations", None)
         grads = self._walk._flow.grads if self._solved else {}
         painter = Painter(shown, grads, "still" if self._solved else "blank")
-        painter.wide = True  # the tables need the page's height
+        painter.direction = "down" if self._large else "right"  # the tables need the page's height
         return Picture(painter).svg
 
     def _page(self) -> str:
         parts = {name: document.as_html(blocks) for name, blocks in self._parts().items()}
         body = Template(document.asset("sheet.html")).substitute(
-            parts, title=html.escape(self.title), picture=self._svg,
+            parts, title=html.escape(self.title), picture=self._svg, size="large" * self._large,
             signature="" if self._solved else "Name: ________________________",
         )  # fmt: skip
         return document.page(self.title, body, "sheet.css")
@@ -118,8 +126,8 @@ class Worksheet(Sheet):
         items = walk._snapshot.items
         if any(x.shape or (x.op and x.op.scalar is None) for x in items) or not items[-1].op:
             raise ValueError(
-                "A worksheet needs a computation on single numbers. Use Values, or one sample "
-                "with a loss such as mse."
+                "A worksheet needs a computation on single numbers, and this one has a Tensor in "
+                "it. Use one sample, and write out any softmax or cross_entropy with exp and log."
             )
         if len(items) > MAX_VALUES:
             raise ValueError(

@@ -25,12 +25,21 @@ class Item:
     uses: list = field(default_factory=list)  # (user, operand number), in forward order
     value: Any = None
     tracked: bool = False
+    trainable: Any = None  # a mask, if only some cells are frozen
     kind: str = "inner"  # or "input", "parameter", "result"
     name: str = ""
 
     @property
     def shape(self) -> tuple:
         return self.node.shape
+
+    @property
+    def is_reading(self) -> bool:
+        """Whether this is a Cell of a leaf Tensor that the graph also uses whole."""
+        return type(self.node) is Cell and bool(self.op) and self.operands[0].op is None
+
+    def frozen_at(self, at: tuple) -> bool:
+        return self.trainable is not None and not self.trainable[at].any()
 
     @property
     def flows(self) -> list:
@@ -64,10 +73,10 @@ class Snapshot:
         self.neurons = find_neurons(self.items, self.roots)
         for root in self.roots:
             root.kind = "result" if root.op else root.kind
-        names.assign(self)
+        self.places = names.assign(self)
 
     def _item(self, node: Any) -> Item:
-        item = Item(node, tracked=node._tracked)
+        item = Item(node, tracked=node._tracked, trainable=getattr(node, "_trainable", None))
         if type(node) is Cell and node._owner in self.of:
             owner = self.of[node._owner]
             item.op, item.operands, item.wanted = indexing.index, [owner], [0] * owner.tracked
@@ -91,6 +100,9 @@ class Snapshot:
         """The item for a name or a node. A weight's cell may stand for its whole Tensor."""
         if isinstance(what, str):
             found = [x for x in self.items if what in (x.name, names.to_ascii(x.name))]
+            found += [
+                x for x, place in self.places.items() if what in (place, names.to_ascii(place))
+            ]
             some = ", ".join(item.name for item in self.items[:12])
             if not found:
                 more = ", ..." * (len(self.items) > 12)
@@ -98,13 +110,19 @@ class Snapshot:
             return next((item for item in found if item.name == what), found[0])
         if not isinstance(what, Node):
             raise TypeError(f"Give a Value, a Tensor or a name, not {type(what).__name__}.")
-        for key in [(what._owner, what._at), what._owner] if type(what) is Cell else [what]:
+        # If the whole Tensor is in the graph, only it has all of the cell's gradient.
+        for key in [what._owner, (what._owner, what._at)] if type(what) is Cell else [what]:
             if key in self.of:
                 return self.of[key]
         raise ValueError(
             "The result was not computed from that node. If it is a whole weight Tensor and the "
             "graph is of one sample, pick one weight, such as layer.neurons[0].w[0]."
         )
+
+    def locate(self, what: Any) -> tuple[Item, tuple]:
+        """The item, and the position in it if `what` is one cell of that Tensor."""
+        item = self.find(what)
+        return item, getattr(what, "_at", ()) if item.shape else ()
 
     def downstream(self, focus: Any) -> list[Item]:
         """The items on the paths from `focus` to the roots; all of them for None."""

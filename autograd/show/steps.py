@@ -69,7 +69,7 @@ class Narrator:
         return f"{self.n(a)} x {bracket(signed(b, self.digits))}"
 
     def d(self, item: Item) -> str:
-        return f"d{self.root.name}/d{item.name}"
+        return formulas.derivative(self.root, item)
 
     def edges(self, item: Item) -> list[int]:
         return [i for i in item.wanted if item.operands[i] in self.shown]
@@ -77,7 +77,8 @@ class Narrator:
     def setup(self, _: Any) -> Step:
         def cells(x: Item) -> list[str]:
             frozen = x.kind == "parameter" and x not in self.flow.grads
-            return [x.name, x.kind + ", frozen" * frozen, self.n(x.value)]
+            state = ", frozen" if frozen else ", partly frozen" * (x.trainable is not None)
+            return [x.name, x.kind + state, self.n(x.value)]
 
         aim = (
             f"The aim is to find how {self.root.name} changes when each of these does: its "
@@ -123,8 +124,9 @@ class Narrator:
         if item.op.scalar is not None and not item.shape:
             header = ["to", "local derivative", "upstream x local", "gradient", ""]
             step.body += shortened(header, step.rows, MAX_ROWS, lambda r: self._cells(r, upstream))
-            for row in step.rows[:MAX_ROWS]:
-                step.questions.append((f"local derivative d{item.name}/d{row.to}", row.local))
+            for i, row in zip(edges[:MAX_ROWS], step.rows, strict=False):
+                slope = formulas.derivative(item, item.operands[i])
+                step.questions.append((f"local derivative {slope}", row.local))
                 step.questions.append((f"gradient of {row.to} after this step", row.after))
         else:
             for i, row in zip(edges[:6], step.rows, strict=False):
@@ -181,13 +183,15 @@ class Narrator:
 
     def cell(self, item: Item, i: int, at: tuple) -> str:
         """One cell of what an operand receives: upstream x local for each cell that it fed."""
+        name = item.operands[i].name + str(list(at)) * bool(at)
+        if item.operands[i].frozen_at(at):
+            return f"{name} is frozen, so it gets nothing"
         terms, total = self.flow.terms(item, i, at), np.asarray(self.flow.piece(item, i))[at]
         rest = sum(g * local for g, local in terms[3:])
         texts = [bracket(signed(g, self.digits)) + self.times(1, x)[1:] for g, x in terms[:3]]
         texts += [f"{bracket(signed(rest, self.digits))} from {len(terms) - 3} more"] * (
             len(terms) > 3
         )
-        name = item.operands[i].name + (str(list(at)) if at else "")
         return f"{name} gets " + equal(" + ".join(texts), self.n(total))
 
     def _why_zero(self, item: Item, i: int, row: Row) -> str | None:
@@ -244,6 +248,8 @@ class Narrator:
         after = self.flow.replay(self.updated())
         verdict = "It fell." if after < before else "It did not fall: try a smaller lr."
         verdict = "Nothing moved." if after == before else verdict
+        if not all(map(all_finite, [before, *self.updated().values()])):
+            verdict = f"No step can be taken with inf or nan. diagnose({name}) finds the cause."
         digits = next(
             (d for d in range(self.digits, 17) if number(after, d) != number(before, d)), 4
         )
@@ -277,10 +283,12 @@ class Nudge(Shown):
         return (self.after - self.before) / NUDGE
 
     def blocks(self) -> Blocks:
+        agree = abs(self.slope - self.gradient) <= 0.1 * abs(self.gradient) + 10 * NUDGE
+        why = "" if agree else " They differ when a kink or a sharp bend lies within the nudge."
         return [
             f"Raise {self.name} by {NUDGE}, and {self.root} moves by "
             f"{number(self.after - self.before)}. That is a slope of {number(self.slope)}; "
-            f"backprop says {number(self.gradient)}."
+            f"backprop says {number(self.gradient)}.{why}"
         ]
 
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..toolkit import Span
 from .neurons import Neuron
 from .snapshot import Item, Snapshot
 
@@ -40,19 +41,20 @@ def view(snapshot: Snapshot, level: str | None, focus: Any) -> View:
         raise ValueError(f"level is 'operations', 'neurons' or 'layers', not {level!r}.")
     items = snapshot.downstream(focus)
     shown = set(items)
-    neurons = [n for n in snapshot.neurons if n.net in shown and n.net is not items[0]]
     apart = {*snapshot.roots, *([] if focus is None else items[:1])}
-    hidden = len(snapshot.items) - len(items)
-    notes = [f"Only the paths from {items[0].name}: {hidden:,} other values are left out."] * bool(
-        hidden
-    )
+    notes = []
+    if hidden := len(snapshot.items) - len(items):
+        notes.append(f"Only the paths from {items[0].name}: {hidden:,} other values are left out.")
+    neurons = [n for n in snapshot.neurons if n.net in shown and n.net is not items[0]]
+    neurons = [n for n in neurons if not any(x and x.op for x in (n.unit, n.bias))]
     scalar = [n for n in neurons if not n.net.shape]
-    network = len(scalar) >= 3 and focus is None
-    for tried in [level] if level else LEVELS[network:]:
-        boxes = _boxes(
-            items, {"operations": [], "neurons": scalar}.get(tried, neurons), tried, apart
-        )
+    several_samples = len({n.unit for n in scalar}) < len(scalar)
+    first = 0 if focus is not None else 2 if _spans(items) else 1 if len(scalar) >= 3 else 0
+    for tried in [level] if level else LEVELS[first:]:
+        folded = {"operations": [], "neurons": scalar, "layers": neurons}[tried]
+        boxes = _boxes(items, folded, tried, apart)
         limit = MAX_BOXES if level and tried != "layers" else FOLD_ABOVE
+        limit //= 3 if level is None and tried == "neurons" and several_samples else 1  # a tangle
         if len(boxes) <= limit and len(edges := _edges(boxes)) <= MAX_EDGES:
             break
     else:
@@ -67,13 +69,28 @@ def view(snapshot: Snapshot, level: str | None, focus: Any) -> View:
     if len(boxes) < len(items):
         kinds = Counter(box.kind for box in boxes if box.kind != "value")
         into = " and ".join(f"{n} {kind}{'s' * (n > 1)}" for kind, n in kinds.items())
-        folded = len(items) - (len(boxes) - kinds.total())
-        notes.append(f"{folded:,} values are folded into {into}.")
+        count = len(items) - (len(boxes) - kinds.total())
+        notes.append(f"{count:,} values are folded into {into}.")
     return View(tried, boxes, edges, notes)
 
 
+def _spans(items: list[Item]) -> dict[Item, Box]:
+    """The insides of layers that are built from many ops, such as a convolution."""
+    home: dict[Item, Box] = {}
+    for out in reversed(items):
+        if isinstance(span := out.node._role, Span) and out.shape and out not in home:
+            home[out], inside = Box("layer", []), [out]
+            for item in inside:
+                for x in item.operands:
+                    own = x and (x.node._id > span.start or x.node._role in ("weight", "bias"))
+                    if own and x not in home:
+                        home[x] = home[out]
+                        inside.append(x)
+    return home
+
+
 def _boxes(items: list[Item], neurons: list[Neuron], level: str, apart: set) -> list[Box]:
-    shown, home = set(items), {}
+    shown, home = set(items), _spans(items) if level == "layers" else {}
     groups: dict[Any, Box] = {}
     inside = {part for neuron in neurons for part in neuron.parts}
     absorbed: dict[Item, bool] = {}
@@ -111,8 +128,8 @@ def _edges(boxes: list[Box]) -> list[Edge]:
         if box.kind == "neuron":
             (neuron,) = box.neurons
             edges += [Edge(home[x], box, None, w) for w, x in neuron.pairs if x in home]
-            leaves = [x for x in (*(w for w, _ in neuron.pairs), neuron.bias) if x in home]
-            edges += [Edge(home[x], box) for x in leaves if home[x].kind == "value"]
+            apart = [w for w, x in neuron.pairs if x not in home] + [neuron.bias]
+            edges += [Edge(home[x], box) for x in apart if x in home and home[x].kind == "value"]
             continue
         for item in box.items:
             for i, operand in enumerate(item.operands):

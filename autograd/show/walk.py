@@ -98,25 +98,23 @@ class Walkthrough(Sequence):
 
     def nudge(self, where: Any, *cell: int) -> Nudge:
         """Move one value, or one cell of a Tensor, by 0.001, and compare with its gradient."""
-        item = self._with_gradient(where)
-        cell = cell or (getattr(where, "_at", ()) if item.shape else ())
-        return self._tell.nudge(item, _checked(item, cell))
+        return self._tell.nudge(*self._one_number(where, cell))
 
     def cell(self, where: Any, *cell: int) -> document.Shown:
         """The arithmetic behind one cell of a Tensor's gradient, use by use."""
-        item = self._with_gradient(where)
-        at, edges = _checked(item, cell), list(self._flow.flows(item))
+        item, at = self._one_number(where, cell)
+        edges = list(self._flow.flows(item))
         lines = [f"from {user.name}:  {self._tell.cell(user, i, at)}" for user, i in edges[:20]]
         total = self._tell.n(np.asarray(self._flow.grads[item])[at])
         return Lines(
             [*lines, f"The total over {len(edges)} use{'s' * (len(edges) != 1)} is {total}."]
         )
 
-    def _with_gradient(self, where: Any) -> Item:
-        item = self._snapshot.find(where)
-        if item not in self._flow.grads:
-            raise ValueError(f"{item.name} gets no gradient: it is a plain input, or frozen.")
-        return item
+    def _one_number(self, where: Any, cell: tuple) -> tuple[Item, tuple]:
+        item, at = self._flow.with_gradient(where, cell)
+        if len(at) != len(item.shape):
+            raise ValueError(f"{item.name} has shape {item.shape}: give a position on each axis.")
+        return item, at
 
     def interact(self, *, predict: bool = False) -> None:
         """Step through at a prompt. With `predict`, it asks for each number before showing it."""
@@ -168,10 +166,3 @@ class Lines(document.Shown):
 
     def blocks(self) -> document.Blocks:
         return list(map(document.Maths, self.lines))
-
-
-def _checked(item: Item, cell: tuple) -> tuple:
-    inside = [isinstance(i, int) and -n <= i < n for i, n in zip(cell, item.shape, strict=False)]
-    if len(cell) != len(item.shape) or not all(inside):
-        raise ValueError(f"{item.name} has shape {item.shape}: give a position on each axis.")
-    return cell

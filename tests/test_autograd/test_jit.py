@@ -1,5 +1,6 @@
 """jit gives the eager result or refuses; never a stale one."""
 
+import itertools
 import math
 import os
 import random
@@ -329,3 +330,66 @@ def test_large_captured_tensors_are_read_afresh(f):
         a.data, b.data = np.random.normal(size=(2, 72, 64))
         for ours, eager in zip(leaves(fast(2.0)), leaves(f(a, b, 2.0)), strict=True):
             assert_allclose(ours, eager.data, atol=1e-12)
+
+
+X3 = np.array([-1, 0.5, 2])
+
+
+@pytest.mark.parametrize(
+    ("f", "args"),
+    [
+        (grad(lambda w, ids, k: (w * (ids == k) + w * w * (ids != k)).sum()), ([0, 1, 1], 1)),
+        (grad(lambda w, ids: (w * (ids[:, None] == ids[None])).sum()), ([0, 1, 1],)),
+        (grad(lambda w, s: (w @ w) * s + ag.logsumexp(w) * s), (2.0,)),
+        (ag.hessian(lambda w: (w @ w) * w.values()[0]), ()),
+        (grad(lambda w: (w * ((w > 0) * (w < 1))).sum()), ()),
+    ],
+)
+def test_arguments_behave_as_the_arrays_that_they_are(f, args, traces):
+    args = [np.array(x) if isinstance(x, list) else x for x in args]
+    agree(f, [(X3, *args), (X3[::-1], *args)], traces)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda a, i: a[(a > 0) * (a < 1)],
+        lambda a, i: a[ag.stack([i > 0, i > 1])[0]],
+        lambda a, i: (a > 0) + (a > 1),
+        lambda a, i: i & 1,
+    ],
+)
+def test_booleans_are_never_taken_for_numbers(f):
+    with pytest.raises(TypeError):
+        jit(f)(X3, np.arange(3))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_harmless_nan_on_the_very_first_call():
+    fast = jit(grad(grad(lambda x, k: ag.where(x > 0, ag.sqrt(x), x * x * (k == k)))))
+    assert [fast(x, 1) for x in (-1.0, 4.0, -1.0)] == [2, -1 / 32, 2]
+
+
+def test_state_behind_methods_modules_and_keys(monkeypatch):
+    config, table = types.ModuleType("my_config"), {"a": 2.0}
+    config.k = 2.0
+    monkeypatch.setitem(sys.modules, "my_config", config)
+    get, holder = table.get, types.SimpleNamespace(config=config)
+
+    def by_import(x):
+        import my_config
+
+        return x * my_config.k
+
+    compiled = [
+        jit(f) for f in (lambda x: x * get("a", 5), lambda x: x * holder.config.k, by_import)
+    ]
+    assert [f(1.0) for f in compiled] == [2, 2, 2]
+    table["b"], config.k = table.pop("a"), 5.0
+    assert [f(1.0) for f in compiled] == [5, 5, 5]
+    for take in (itertools.count().__next__, random.Random(0).random):
+        with pytest.raises(TraceError, match="iterator"):
+            jit(lambda x, take=take: x * take())(1.0)
+    for supply in (iter([1, 2]), (k for k in [1, 2]), map(float, [1, 2])):
+        with pytest.raises(TraceError, match="iterator"):
+            jit(lambda x, supply=supply: x * next(supply))(1.0)

@@ -208,3 +208,32 @@ print(history.stopped, len(history.loss) > 0, model.predict([1]).round(1).item()
         assert next(shown) != next(shown)
         child.send_signal(signal.SIGINT)
         assert child.communicate(timeout=60)[0].split() == ["interrupted", "True", "3.0"]
+
+
+@pytest.mark.parametrize("given", [np.array, ag.Tensor])
+def test_a_loss_with_a_gradient_inside(given):
+    results = []
+    for jit in (False, True):
+        model, points = nn.MLP(4, [3, 1], activation="tanh", seed=0), given(X)
+
+        def loss(out, y, model=model, points=points):
+            return ((ag.grad(lambda x: model(x).sum())(points) - out) ** 2).mean()
+
+        step = nn.train_step(model, loss, nn.SGD(model, 0.1), jit=jit)
+        results.append([step(X, LABELS) for _ in range(3)])
+    close(*results)
+
+
+def test_boolean_targets_stay_booleans():
+    model = nn.Linear(4, 1)
+    with pytest.raises(ag.TraceError, match="where"):
+        nn.train_step(model, lambda p, y: p[y].sum(), nn.SGD(model, 0.1), jit=True)(X, LABELS > 0)
+
+
+def test_an_optimiser_that_reaches_no_weight_changes_nothing():
+    model = nn.Sequential(nn.Linear(4, 3))
+    model.spare = ag.Tensor([1.0])
+    history = nn.fit(
+        model, X, TARGETS, optimizer=nn.SGD([model.spare], 0.1), batch_size=11, epochs=2, jit=True
+    )
+    close(history.loss, nn.mse(model.predict(X), TARGETS))

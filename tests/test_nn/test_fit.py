@@ -131,3 +131,26 @@ def test_the_progress_bar_shows_the_loss(capsys):
     nn.fit(nn.Linear(2, 1), X, y, epochs=3)
     assert "3/3" in (shown := capsys.readouterr().err)
     assert "loss" in shown
+
+
+@pytest.mark.parametrize(
+    ("options", "hint"),
+    [
+        ({"optimizer": nn.SGD(nn.Linear(2, 1), 0.1)}, "build the optimiser again"),
+        ({"optimizer": "sgd", "lr": 1}, "nn.SGD"),
+        ({"loss": "mse"}, "nn.mse"),
+        ({"metrics": ["accuracy"]}, "nn.accuracy"),
+    ],
+)
+def test_wrong_options_are_explained(options, hint):
+    with pytest.raises((TypeError, ValueError), match=hint):
+        fit(nn.Linear(2, 1), **options)
+
+
+def test_the_usual_mistakes_get_a_word():
+    with pytest.warns(RuntimeWarning, match="hardly fell"):
+        fit(nn.Linear(2, 1), y=300_000 + 1000 * y)
+    with pytest.warns(UserWarning, match="includes the softmax"):
+        fit(nn.MLP(2, [2], output_activation="softmax"), y=signs, loss=nn.cross_entropy)
+    with pytest.raises(ValueError, match=r"use loss=nn\.cross_entropy"):
+        fit(nn.Linear(2, 3), y=signs)

@@ -61,3 +61,9 @@ SCORES = Tensor(np.zeros((2, 3)))
 def test_bad_targets_are_named(loss, prediction, target, hint):
     with pytest.raises(ValueError, match=hint):
         loss(prediction, target)
+
+
+def test_binary_cross_entropy_has_the_right_slope_in_its_target():
+    t = Tensor([0, 1])
+    nn.binary_cross_entropy(Tensor([0.2, 0.2]), t, reduction="sum").backward()
+    assert_allclose(t.grad, math.log(4))

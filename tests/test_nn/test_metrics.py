@@ -43,6 +43,7 @@ def test_one_column_of_scores(scores, target):
     ("scores", "target", "hint"),
     [
         ([0.2, -0.1], [1, 0], "threshold=0.5"),
+        ([0.3, -1.1, 1.4], [0, 0, 1], "threshold=0.5"),
         ([0.2, 0.7], [0.5, 1], "regression"),
         ([0.2, 0.7], [0, 2], "two classes"),
         ([[1, 2], [2, 1]], [1, 2], "2 is not a class"),

@@ -14,6 +14,8 @@ import nn
 from autograd import Tensor, Value
 
 MODELS = [
+    lambda: nn.MLP(3, [4, 2], activation=lambda z: ag.softmax(z / 2)),
+    lambda: nn.Sequential(nn.Linear(3, 2), lambda z: z - z.mean(axis=-1, keepdims=True)),
     lambda: nn.MLP(3, [5, 4, 2]),
     lambda: nn.MLP(3, [1, 2], activation="tanh", output_activation="sigmoid"),
     lambda: nn.MLP(3, (4, 2), activation=lambda x: x * x, output_activation="softmax"),
@@ -222,3 +224,14 @@ def test_rbm_free_energy_sums_out_the_hidden_units():
     hidden = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
     energy = -(hidden @ rbm.weight.data @ v + hidden @ [1, -1] + v @ [2, 3, 4])
     assert rbm.free_energy(v).item() == pytest.approx(-np.log(np.exp(-energy).sum()))
+
+
+def test_a_neuron_sees_its_layers_softmax():
+    layer = nn.Layer(2, 3, activation="softmax")
+    expected = layer([[1, 2]]).data[0, 1]
+    assert_allclose([layer.neurons[1](x).item() for x in ([1, 2], [[1, 2]])], expected)
+
+
+def test_predict_refuses_missing_values():
+    with pytest.raises(ValueError, match="nan in row 1, column 0"):
+        nn.Linear(2, 3).predict([[1, 2], [np.nan, 1]])

@@ -80,3 +80,18 @@ def test_an_update_that_overflows_changes_nothing():
 def test_mistakes_are_explained(make, hint):
     with pytest.raises((TypeError, ValueError), match=hint):
         make()
+
+
+def test_an_update_may_work_in_place():
+    class InPlace(nn.Optimizer):
+        def update(self, w, g, lr):
+            g *= lr
+            w -= g
+            return (w,)
+
+    a, b = Tensor([1]), Tensor([1])
+    ((a + b) * 2).sum().backward()
+    earlier = (a * a).sum()
+    InPlace([a, b], lr=0.25).step()
+    earlier.backward()
+    assert (a.item(), b.item(), a.grad.item()) == (0.5, 0.5, 4)

@@ -76,3 +76,15 @@ def test_flat_units(activation, kind, batch):
 def test_vanishing_gradients(x):
     out = nn.MLP(2, [4] * 12 + [1], activation="sigmoid")(x)
     assert [finding.kind for finding in diagnose(np.sum(out)).findings] == ["vanishing"]
+
+
+def test_no_false_alarms():
+    assert diagnose(sum((1 - Value(score)).relu() for score in (3, 2, 0.5))).ok
+    assert diagnose((Value(1.0) * 1e5 - 1) ** 2 + Value(2.0)).ok
+    assert [f.kind for f in diagnose(nn.MLP(2, [3, 1])([1, np.nan])).findings] == ["data"]
+
+
+def test_weights_that_are_all_zero():
+    model = nn.MLP(2, [3, 1], activation="tanh")
+    model[0].weight = model[1].weight = 0
+    assert "random weights" in str(diagnose(nn.mse(model([1, 2]), 1)))

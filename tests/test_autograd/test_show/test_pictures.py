@@ -219,3 +219,23 @@ def test_odd_labels_and_op_names_break_nothing():
     )
     assert any("<b>{0}</b>\\" in text for text in texts(draw(loss).svg))
     assert "\x1b" not in str(ag.walkthrough(loss))
+
+
+def test_a_convolution_is_one_box():
+    model = nn.Sequential(nn.Conv2d(1, 2, 3), nn.MaxPool2d(), nn.Flatten(), nn.Linear(8, 3))
+    picture = draw(model(np.ones((2, 1, 6, 6))))
+    assert boxes(picture) == 4
+    assert "MaxPool2d((2, 2))" in texts(picture.svg)
+
+
+def test_numbers_from_another_pass_are_pointed_out():
+    w = Value(3.0)
+    L = w * w
+    L.backward()
+    assert "w:" not in repr(draw(L))
+    L.backward()
+    w.data = 5
+    assert "w: .grad is not this graph's alone" in repr(draw(L))
+    assert "w: changed since" in repr(draw(L))
+    width, height = pixels(draw(L.sin().exp().log().tanh().relu(), direction="down"))
+    assert height > width

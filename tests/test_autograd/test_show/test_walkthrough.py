@@ -291,3 +291,29 @@ print("back at the prompt")
     finally:
         child.kill()
         os.close(ours), os.close(theirs)
+
+
+def test_a_weight_that_is_used_alone_and_in_its_tensor():
+    model = nn.MLP(2, [2, 1], activation="tanh")
+    loss, w = nn.mse(model([1, 2]), 1) + (model[0].weight ** 2).sum(), model[0].neurons[0].w[1]
+    loss.backward()
+    assert explain(loss, w).gradient == pytest.approx(w.grad)
+    assert walkthrough(loss).nudge(w).gradient == pytest.approx(w.grad)
+    assert "w" not in walkthrough(loss).gradients
+
+
+def test_a_frozen_cell_gets_nothing():
+    model = nn.Linear(2, 1)
+    model.neurons[0].w[1].requires_grad = False
+    loss = nn.mse(model([[1, 2]]), [5])
+    assert explain(loss, "W").paths[0].product[0, 1] == 0
+    assert "partly frozen" in str(walkthrough(loss))
+    with pytest.raises(ValueError, match=r"W\[0, 1\] gets no gradient"):
+        explain(loss, model.neurons[0].w[1])
+
+
+def test_a_label_that_is_an_expression_gets_brackets():
+    s, w = Value(5.0, "x + w"), Value(3.0)
+    o = s * w
+    assert "o = (x + w) * w" in str(walkthrough(o))
+    assert "do/d(x + w) = 3" in str(explain(o, s))

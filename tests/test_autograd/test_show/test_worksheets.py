@@ -86,3 +86,25 @@ def test_what_cannot_be_done_by_hand_is_refused():
         worksheet(Tensor([1, 2]).sum())
     with pytest.raises(ValueError, match="too many"):
         worksheet(ag.total(Value(x) for x in np.arange(50)))
+
+
+def test_an_update_is_judged_by_its_step():
+    w = Value(3.0, "w")
+    check = worksheet((w * 0.1 - 0.2) ** 2).check
+    assert [check({"new w": x}).ok for x in (2.998, 3, 3.002)] == [True, False, False]
+    assert "in the update" in check({"w": 0.02, "new w": 3.002}).advice
+
+
+def test_blanks_are_skipped_and_one_slip_is_followed_through():
+    report = sheet().check({"ds/dh": 1, "s": 6, "h": 6, "x": 18, "w": "", "new x": None})
+    assert (report.first_wrong, report.carried) == ("s", ["h", "x"])
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_overwriting_never_passes_a_practice_problem(seed):
+    made = practice(seed=seed, size=5)
+    grads = {"L": 1.0}
+    for step in made._walk:
+        for row in step.rows:
+            grads[row.to] = grads[step.name] * row.local
+    assert not made.check(grads).ok
