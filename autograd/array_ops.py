@@ -11,6 +11,7 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from . import dispatch, graph, ops
 from .ops import Function
@@ -100,15 +101,15 @@ def _matmul_right(g: Any, a: Any, b: Any, out: Any) -> Any:
     return _flip(a) @ g
 
 
+def times(a: Any, b: Any) -> Any:
+    """a @ b for matrices and vectors. On small arrays, `dot` takes half the time."""
+    return a.dot(b) if type(a) is type(b) is ndarray else a @ b
+
+
 def _linear(x: Any, weight: Any, bias: Any) -> Any:
     out = times(x, weight.T)
     out += bias
     return out
-
-
-def times(a: Any, b: Any) -> Any:
-    """a @ b for matrices and vectors. On small arrays, `dot` takes half the time."""
-    return a.dot(b) if type(a) is type(b) is np.ndarray else a @ b
 
 
 @lru_cache(maxsize=32)
@@ -117,8 +118,8 @@ def ones(n: int) -> np.ndarray:
     return np.ones(n)
 
 
-def _column_sums(g: Any) -> Any:
-    return ones(len(g)).dot(g) if type(g) is np.ndarray else g.sum(axis=0)
+def _bias_rule(g: Any, x: Any, weight: Any, bias: Any, out: Any) -> Any:
+    return ones(len(g)).dot(g) if type(g) is ndarray else g.sum(axis=0)
 
 
 def _part(i: int, g: Any, saved: tuple) -> Any:
@@ -131,7 +132,7 @@ matmul = ArrayOp("matmul", "{} @ {}", np.matmul, _matmul_left, _matmul_right)
 linear = ArrayOp("linear", "{} @ {}.T + {}", _linear,  # a whole layer on a batch, as one node
                  lambda g, x, weight, bias, out: times(g, weight),
                  lambda g, x, weight, bias, out: times(g.T, x),
-                 lambda g, x, weight, bias, out: _column_sums(g), compound=True)
+                 _bias_rule, compound=True)
 reshape = ArrayOp("reshape", "{}.reshape({})", lambda x, shape: x.reshape(shape),
                   lambda g, x, shape, out: g.reshape(x.shape), moves=True)
 transpose = ArrayOp("transpose", "{}.transpose({})", lambda x, axes: x.transpose(axes),
@@ -152,6 +153,8 @@ def _inverse(axes: tuple) -> tuple:
 
 def as_tensor(x: Any) -> Any:
     """A Value or a list of Values as a Tensor in the same graph; plain numbers as an array."""
+    if type(x) is ndarray and x.dtype.kind in "biuf":
+        return x.astype(float, copy=False)  # an op makes its own copy
     if not isinstance(x, graph.Node):
         x = dispatch.operand_of(x)
     if isinstance(x, graph.Node):

@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from . import graph, modes
 
@@ -28,7 +29,7 @@ def number(data: Any) -> float:
 
 def as_array(data: Any, what: str = "the data", *, copy: bool = True) -> np.ndarray:
     """Real numbers in any container as a float64 array."""
-    if type(data) is not np.ndarray:
+    if type(data) is not ndarray:
         data = _unwrap(data, what)
     return data.astype(float, copy=copy) if data.dtype.kind in "biuf" else _by_cell(data, what)
 

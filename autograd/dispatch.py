@@ -7,6 +7,7 @@ from math import isfinite
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 import autograd as ag
 
@@ -101,7 +102,7 @@ def operand_of(data: Any) -> Any:
     """A node, a float, or a private copy of an array. A list of nodes becomes a Tensor."""
     if isinstance(data, graph.Node):
         return data
-    if type(data) is not np.ndarray and isinstance(data, convert.REAL):
+    if type(data) is not ndarray and isinstance(data, convert.REAL):
         return convert.number(data)
     if convert.holds_nodes(data):
         return ag.stack(data)

@@ -19,6 +19,10 @@ def relu_array(x: Any) -> Any:
 _zeros = lru_cache(maxsize=16)(np.zeros)
 
 
+def positive_array(x: Any) -> Any:
+    return (x > ZERO).astype(float)  # NumPy multiplies by floats faster than by booleans
+
+
 def sigmoid(x: float) -> float:
     small = math.exp(-abs(x))  # never overflows
     return (1 if x >= 0 else small) / (1 + small)

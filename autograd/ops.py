@@ -14,6 +14,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 import autograd as ag
 
@@ -44,7 +45,7 @@ class Op:
         kernel = self.scalar
         for arg in args:
             kind = type(arg)
-            if kind is np.ndarray:
+            if kind is ndarray:
                 kernel = self.array
             elif kind is not float and kind is not int and kind is not bool:
                 if isinstance(arg, ag.Node):
@@ -146,7 +147,7 @@ detach = Op("detach", "detach({})", operator.pos, lambda x: x)
 # Steps are flat wherever they have a slope, so they need no rule. True is 1 and False is 0.
 sign = Op("sign", "sign({})", lambda x: x if x != x else 1.0 * (x > 0) - (x < 0), np.sign)
 floor = Op("floor", "floor({})", np.floor, np.floor)
-positive = Op("positive", "{} > 0", lambda x: x > 0, lambda x: np.greater(x, kernels.ZERO))
+positive = Op("positive", "{} > 0", lambda x: x > 0, kernels.positive_array)
 greater = Op("greater", "{} > {}", operator.gt, np.greater)
 greater_equal = Op("greater_equal", "{} >= {}", operator.ge, np.greater_equal)
 less = Op("less", "{} < {}", operator.lt, np.less)

@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 from numpy.lib.array_utils import normalize_axis_tuple
 
 import autograd as ag
@@ -86,7 +87,7 @@ def _std_rule(g: Any, x: Any, axis: Any, keepdims: bool, ddof: int, out: Any) ->
 
 def _short_rows(x: Any, axis: Any) -> bool:
     """NumPy is slow along a short last axis, which is just where a softmax works."""
-    return axis == -1 and type(x) is np.ndarray and x.ndim > 1 and 0 < x.shape[-1] <= 64
+    return axis == -1 and type(x) is ndarray and x.ndim > 1 and 0 < x.shape[-1] <= 64
 
 
 def _sum(x: Any, axis: Any) -> Any:
@@ -126,6 +127,8 @@ def _squared_error(a: Any, b: Any, n: int) -> Any:
 
 
 def _weighted_sum(x: Any, weights: Any, n: int) -> Any:
+    if type(x) is type(weights) is ndarray and math.isfinite(total := np.vdot(x, weights)):
+        return total / n
     kept = np.where(weights, x, 0.0)  # a weight of 0 leaves out even an infinite x
     return times(kept.reshape(-1), weights.reshape(-1)) / n
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from . import array_ops, cells, convert, dispatch, indexing, modes, nonfinite, reductions
 from .array_ops import receive
@@ -71,7 +72,7 @@ class Tensor(Node):
 
     def _seed(self) -> Any:
         data = self._data
-        if type(data) is np.float64 and math.isfinite(data):  # as nearly every loss is
+        if isinstance(data, float) and math.isfinite(data):  # as nearly every loss is
             return ONE
         if data.size != 1:
             raise ValueError(
@@ -338,27 +339,28 @@ np.empty(4_000_000)
 def apply(op: Any, operands: tuple, *params: Any) -> Any:
     """Apply an op. This takes the everyday case, tracked Tensors with float64 arrays and floats
     and a finite result, and leaves the rest to dispatch.apply."""
-    sources: tuple = ()
-    args: tuple = ()
+    sources: list = []
+    saved, tracked = [], False
     x: Any
-    tracked = False
     for x in operands:
         if type(x) is Tensor and x._tracked:
-            sources += (x,)
-            args += (x._data if x._lent is None else x._now(),)
+            sources.append(x)
+            saved.append(x._data if x._lent is None else x._now())
             tracked = True
-        elif type(x) is float or (type(x) is np.ndarray and x.dtype is FLOAT and x.ndim > 1):
-            sources += (None,)
-            args += (x.copy() if type(x) is np.ndarray else x,)
+        elif type(x) is float or (type(x) is ndarray and x.dtype is FLOAT and x.ndim > 1):
+            sources.append(None)
+            saved.append(x.copy() if type(x) is ndarray else x)
         else:
             return dispatch.apply(op, operands, *params)
     if not (tracked and recording()):
         return dispatch.apply(op, operands, *params)
+    saved += params
     try:
-        out = STRICT.copy().run(op.array, *args, *params)
+        out = STRICT.copy().run(op.array, *saved)
     except (FloatingPointError, ValueError):
         return dispatch.apply(op, operands, *params)
-    return wrap(out, op, sources, (*args, *params, out))
+    saved.append(out)
+    return wrap(out, op, tuple(sources), tuple(saved))
 
 
 def wrap(array: Any, op: Any = None, sources: tuple = (), saved: tuple = ()) -> Tensor:

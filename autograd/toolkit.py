@@ -16,6 +16,7 @@ from .convert import as_array, holds_nodes, numbers, position, require
 from .extras import need
 from .fused import dot_rows, row
 from .modes import quietly, strictly
+from .tensor import Tensor
 from .trees import leaves
 
 __all__ = [
@@ -82,7 +83,7 @@ def as_layer(title: Any, function: Callable, x: Any) -> Any:
     """function(x), with the nodes that it makes marked to be drawn as one box."""
     start = graph.next_id()
     out = function(x)
-    if type(out) is tensor.Tensor and out.op is not None and out._id > start:
+    if type(out) is Tensor and out.op is not None and out._id > start:
         out._role = span = Span(title)
         span.start = start
     return out
@@ -95,7 +96,7 @@ def home(node: Any) -> tuple[Any, tuple | None]:
 
 def peek(node: Any) -> Any:
     """A node's numbers without a copy, in a type that follows IEEE. Do not change them."""
-    if type(node) is tensor.Tensor:
+    if type(node) is Tensor:
         return node._data if node._lent is None else node._now()
     return node._now() if node.shape else np.float64(node._now())
 
@@ -109,10 +110,11 @@ def learning(leaves: dict, grads: dict | None = None) -> list[tuple]:
     found = []
     for leaf, mask in leaves.items():
         grad = leaf._grad if grads is None else grads.get(leaf)
-        if grad is not None and leaf._tracked:
-            if (unfrozen := getattr(leaf, "_trainable", None)) is not None:
-                mask = unfrozen if mask is None else mask & unfrozen
-            found.append((leaf, peek(leaf) if grads is None else leaf, grad, mask))
+        if grad is None or not leaf._tracked:
+            continue
+        if isinstance(leaf, Tensor) and leaf._trainable is not None:
+            mask = leaf._trainable if mask is None else mask & leaf._trainable
+        found.append((leaf, peek(leaf) if grads is None else leaf, grad, mask))
     return found
 
 
@@ -120,7 +122,7 @@ def assign(changes: dict) -> None:
     """Give leaves new numbers, all in one go and without a copy."""
     held = {}
     for leaf, new in changes.items():
-        if not isinstance(leaf, tensor.Tensor):
+        if not isinstance(leaf, Tensor):
             changes[leaf] = float(new)
         elif leaf._lent is not None:  # somebody may hold its .data, so write there too
             held[leaf] = new

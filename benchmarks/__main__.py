@@ -34,8 +34,8 @@ SECTIONS = {
     "Eager training": [
         *[Row(f"`train_step`, {w}", f"training.eager {w}", peers(w, "PyTorch"), 3) for w in SMALL],
         Row("`train_step`, mnist", "training.eager mnist", peers("mnist", *PEERS), LEVEL),
-        Row("`fit`, real digits, 30 epochs", "whole.fit_digits ours",
-            {"scikit-learn": "whole.fit_digits sklearn"}, 1.5),
+        *[Row(f"`fit`, real digits, {n} epochs in batches of {n}", f"whole.fit_digits ours {n}",
+              {"scikit-learn": f"whole.fit_digits sklearn {n}"}, 1.5) for n in (200, 32)],
         *[Row(f"`train_step`, {w}", f"training.eager {w}", peers(w, "PyTorch")) for w in UNTUNED],
     ],
     "Compiled": [
@@ -50,7 +50,7 @@ SECTIONS = {
     "Compiled, on other models": [
         Row(f"`train_step`, {w}", f"training.jit {w}",
             {"eager": f"training.eager {w}", **peers(w, "PyTorch", "JAX jit")})
-        for w in [*UNTUNED, "wide_tanh"]
+        for w in [*UNTUNED, "wide_tanh", "heavy"]
     ],
     "When compiling pays": [
         Row(w, f"whole.pays_after {w}", {}) for w in [*SMALL, "mnist", "convolution", "transformer"]

@@ -20,8 +20,8 @@ def _timed(job):
     return time.perf_counter() - start, result
 
 
-def fit_digits(library):
-    """Adam on batches of 32. The check is held-out accuracy, to within 2%."""
+def fit_digits(library, batch):
+    """Adam, from each library's own start. The check is held-out accuracy, to within 2%."""
     from sklearn.datasets import load_digits
     from sklearn.model_selection import train_test_split
     from sklearn.neural_network import MLPClassifier
@@ -30,16 +30,25 @@ def fit_digits(library):
 
     X, y = load_digits(return_X_y=True)
     X, X_test, y, y_test = train_test_split(X / 16, y, random_state=0)
+    epochs = int(batch)  # so about 1,400 steps either way
     warnings.simplefilter("ignore")  # scikit-learn would like more epochs
 
     def ours():
         model = nn.MLP(64, [64, 10], seed=0)
-        options = {"lr": 1e-3, "epochs": 30, "batch_size": 32, "progress": False, "seed": 0}
+        options = {
+            "lr": 1e-3,
+            "epochs": epochs,
+            "batch_size": int(batch),
+            "progress": False,
+            "seed": 0,
+        }
         nn.fit(model, X, y, loss=nn.cross_entropy, **options)
         return nn.accuracy(model.predict(X_test), y_test)
 
     def sklearn():
-        model = MLPClassifier((64,), batch_size=32, max_iter=30, alpha=0, tol=0, random_state=0)
+        model = MLPClassifier(
+            (64,), batch_size=int(batch), max_iter=epochs, alpha=0, tol=0, random_state=0
+        )
         return model.fit(X, y).score(X_test, y_test)
 
     ours.rtol = 0.02

@@ -26,6 +26,7 @@ WORKLOADS = {
     "adam": Workload((64, 64, 10), 32, classify=True, adam=True),
     "odd": Workload((13, 37, 19, 3), 51, classify=True),
     "wide_tanh": Workload((256, 256, 256, 10), 128, "tanh", classify=True, adam=True),
+    "heavy": Workload((1024, 1024, 10), 8),
     "convolution": Workload((10,), 32, classify=True, adam=True),
     "embedding": Workload((10,), 256, classify=True, adam=True),
     "transformer": Workload((27,), 32, classify=True, adam=True),

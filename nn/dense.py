@@ -9,6 +9,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from autograd import Node, Tensor, Value
 from autograd.toolkit import Grid, as_tensor, dot_rows, holds_nodes, linear, mark, numbers, row
@@ -42,7 +43,7 @@ class Layer(Module):
         (5, 1)
         """
         activation = activation_of(self.activation)
-        shape = x.shape if type(x) is Tensor or type(x) is np.ndarray else ()
+        shape = x.shape if type(x) is Tensor or type(x) is ndarray else ()
         if len(shape) == 2 and shape[1] == self.nin and only is None:
             z = linear(x, self.weight, self.bias)
             return activation(z) if activation else z

@@ -5,9 +5,11 @@ The prediction may be a Tensor, a Value or a list of Values. The result is the m
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from autograd import Tensor, Value, clip, log, log_softmax, relu, softplus, total, where
 from autograd.toolkit import as_tensor, leaves, require, squared_error, weighted_sum
@@ -20,7 +22,7 @@ def mse(prediction: Any, target: Any, *, reduction: str = "mean") -> Any:
     2.0
     """
     if type(prediction) is Tensor:  # the commonest loss gets a node of its own, for speed
-        if type(target) is not np.ndarray or target.shape != prediction.shape:
+        if type(target) is not ndarray or target.shape != prediction.shape:
             target = _paired(prediction, target).reshape(prediction.shape)
         return squared_error(prediction, target, _divisor(prediction.size, reduction))
     return _reduce(lambda p, t: (p - t) ** 2, prediction, target, reduction)
@@ -103,30 +105,37 @@ def cross_entropy(prediction: Any, target: Any, *, reduction: str = "mean") -> A
     900.0
     """
     scores, target = as_tensor(prediction), as_tensor(target)
-    classes = scores.shape[-1] if scores.ndim else 1
+    shape = scores.shape
+    classes = shape[-1] if shape else 1
     if classes < 2:
         raise ValueError(
-            f"cross_entropy needs a score for each class, not shape {scores.shape}. "
+            f"cross_entropy needs a score for each class, not shape {shape}. "
             "For one output, use binary_cross_entropy_with_logits."
         )
-    if target.shape == scores.shape:
+    if target.shape == shape:
         _require_probability(target, "target", "Give one class number per row instead.")
     else:
-        _check_shapes(scores.shape[:-1], target.shape, scores.shape)
-        target = one_hot(target, classes).reshape(scores.shape)
+        _check_shapes(shape[:-1], target.shape, shape)
+        target = one_hot(target, classes).reshape(shape)
     loss = weighted_sum(log_softmax(scores), target, -_divisor(scores.size // classes, reduction))
-    return loss.values() if isinstance(loss, Tensor) and _values(prediction) else loss
+    from_values = scores is not prediction and _values(prediction)
+    return loss.values() if from_values else loss
 
 
 def one_hot(labels: Any, classes: int) -> Any:
     """A row for each label, with 1 in that label's column and 0 in the others."""
     labels = labels.reshape(-1, 1)
-    rows = labels == np.arange(float(classes))[None]
-    if type(rows) is np.ndarray and np.count_nonzero(rows) == len(rows):
+    rows = labels == _class_numbers(classes)
+    if type(rows) is ndarray and np.count_nonzero(rows) == len(rows):
         return rows.astype(float)
     message = f"{{}} is not a class: with {classes} scores, labels are 0 to {classes - 1}."
     require(rows.sum(axis=1, keepdims=True), labels, message)  # jit repeats this on every call
     return rows
+
+
+@lru_cache(maxsize=16)
+def _class_numbers(classes: int) -> np.ndarray:
+    return np.arange(float(classes))[None]
 
 
 def _reduce(formula: Callable, prediction: Any, target: Any, reduction: str) -> Any:
@@ -135,7 +144,7 @@ def _reduce(formula: Callable, prediction: Any, target: Any, reduction: str) -> 
     t = _paired(p, target)
     n = _divisor(p.size, reduction)
     if values := _values(prediction):
-        targets = _values(target) or (t.ravel().tolist() if type(t) is np.ndarray else _cells(t))
+        targets = _values(target) or (t.ravel().tolist() if type(t) is ndarray else _cells(t))
         terms = [formula(a, b) for a, b in zip(values, targets, strict=True)]
         loss = total(terms) if len(terms) > 1 else terms[0]
         return loss / n if n > 1 else loss

@@ -9,6 +9,7 @@ from functools import wraps
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from .. import convert, graph, modes, tensor
 from ..array_ops import as_tensor
@@ -117,7 +118,7 @@ def compiled_step(describe: Callable, eager: Callable) -> Callable:
         return entry[2] if entry else None
 
     def step(X: Any, y: Any) -> float:
-        if type(X) is not np.ndarray or type(y) is not np.ndarray or OBJECT in (X.dtype, y.dtype):
+        if type(X) is not ndarray or type(y) is not ndarray or OBJECT in (X.dtype, y.dtype):
             if any(isinstance(x, Node) and x._tracked for x in map(as_tensor, (X, y))):
                 return eager(X, y)  # these want gradients of their own
             X, y = (np.asarray(x if is_mask(x) else as_tensor(x)) for x in (X, y))
@@ -169,14 +170,14 @@ def _is_data(x: Any) -> bool:
 
 def _signature(x: Any, data: list) -> Any:
     """What a program depends on in its arguments. Their numbers go to `data`; a node gives None."""
-    if type(x) is np.ndarray and x.dtype.kind in "iuf":
+    if type(x) is ndarray and x.dtype.kind in "iuf":
         data.append(x)
         return x.shape, False
     if isinstance(x, (tuple, list)):
         return type(x), *[_signature(item, data) for item in x]
     if isinstance(x, dict):
         return dict, *[(key, _signature(item, data)) for key, item in x.items()]
-    if isinstance(x, Node) or (type(x) is np.ndarray and convert.holds_nodes(x)):
+    if isinstance(x, Node) or (type(x) is ndarray and convert.holds_nodes(x)):
         data.append(None)
         return Node
     if _is_data(x):

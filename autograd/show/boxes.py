@@ -60,13 +60,14 @@ class Painter:
         tall = max(depth.values()) >= 8 and view.level != "neurons"
         tall = self.direction == "down" if self.direction and not self.weights else tall
         no_skips = all(depth[edge.end] == depth[edge.start] + 1 for edge in view.edges)
+        straight = self.crowded or (self.weights and no_skips)
         font = {"fontname": FONT, "fontsize": "10", "fontcolor": INK}
         graph = graphviz.Digraph(
             graph_attr={
                 "rankdir": "TB" if tall else "LR", "bgcolor": "transparent", "pad": "0.08",
                 "nodesep": "0.08" if self.crowded else "0.18", "outputorder": "edgesfirst",
                 "ranksep": "0.7" if self.crowded else "0.1" if self.weights else "0.32",
-                "splines": "line" if self.crowded or (self.weights and no_skips) else "spline", **font,
+                "splines": "line" if straight else "spline", **font,
             },
             node_attr={"shape": "plain", **font},
             edge_attr={"color": LINE, "arrowsize": "0.6", **font},
