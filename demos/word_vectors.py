@@ -5,6 +5,7 @@ It reads Python's own documentation, or your text: python demos/word_vectors.py 
 
 import re
 import sys
+import unicodedata
 from collections import Counter
 from pathlib import Path
 from pydoc_data.topics import topics
@@ -66,7 +67,8 @@ def sketch(ax, vectors, words, title):
 
 # Real text.
 text = Path(sys.argv[1]).read_text("utf-8-sig") if sys.argv[1:] else " ".join(topics.values())
-vectors = learn([re.findall(r"[^\W\d_]+", text.lower())[:MOST_WORDS]], size=24, epochs=6)
+text = unicodedata.normalize("NFC", text.lower())  # é is one letter, however it was typed
+vectors = learn([re.findall(r"[^\W\d_]+", text)[:MOST_WORDS]], size=24, epochs=6)
 PAIRS = [
     ("true", "false"),
     ("left", "right"),
