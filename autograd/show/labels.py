@@ -1,7 +1,10 @@
 """The pieces of Graphviz's HTML-like labels. Whatever text goes in stays text."""
 
 import html
+import re
+from collections.abc import Callable
 from typing import Any
+from unicodedata import east_asian_width
 
 import numpy as np
 
@@ -17,22 +20,41 @@ NARROW = set(" .,:;'()[]*/-ijlftr")
 
 
 def words(text: str, colour: str = INK, span: int = 1, bold: bool = False, **look: Any) -> str:
-    """A cell of text. We set its width, since the viewer's font may be wider than Graphviz's."""
+    """A cell of text. We set its least size, since the viewer's font is not Graphviz's."""
     lines = [line[i : i + 100] for line in text.split("\n") for i in range(0, len(line) or 1, 100)]
     lines = lines if len(lines) <= 12 else [*lines[:11], "..."]
     width = max(sum(map(_width, line)) for line in lines) * (1.08 if bold else 1)
     look["WIDTH"] = max(look.get("WIDTH", 0), round(width) + 5)
     safe = [html.escape(x or " ").replace("\\", "\\\\").replace("]", "&#93;") for x in lines]
-    content = "<BR/>".join(safe)
-    content = f'<FONT COLOR="{colour}">{f"<B>{content}</B>" if bold else content}</FONT>'
+    safe = [f'<FONT COLOR="{colour}">{line}</FONT>' for line in safe]
+    content = "<BR/>".join(f"<B>{line}</B>" if bold else line for line in safe)
     return cell(content, COLSPAN=span, BALIGN="LEFT", **look)
+
+
+def without_words(source: str) -> tuple[str, Callable[[str], str]]:
+    """The DOT with a dot for each line of words, and a function that puts them back in its SVG.
+
+    Each dot's colour is its number.
+    """
+    taken = []
+
+    def take(match: re.Match) -> str:
+        taken.append(f'fill="{match[1]}">' + match[2].replace("\\\\", "\\").replace("&#93;", "]"))
+        return f'<FONT COLOR="#{len(taken):06x}">.</FONT>'
+
+    def restore(svg: str) -> str:
+        return re.sub(r'fill="#(\w{6})">\.', lambda match: taken[int(match[1], 16) - 1], svg)
+
+    return re.sub(r'<FONT COLOR="(#\w{6})">(.*?)</FONT>', take, source), restore
 
 
 def _width(letter: str) -> float:
     """In points, for Helvetica at 10."""
     if letter in NARROW or letter in SMALL:
         return 3.3 if letter in NARROW else 4
-    return 7 if letter.isupper() else 5.7
+    if letter in "mwMW@%" or east_asian_width(letter) in "WF":
+        return 8.4 if letter in "mw" else 10
+    return 7.3 if letter.isupper() else 5.6
 
 
 def cell(content: str, **look: Any) -> str:

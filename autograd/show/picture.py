@@ -19,6 +19,7 @@ from . import document
 from .boxes import Painter, title_of, warnings
 from .flow import Flow
 from .formulas import elided, number
+from .labels import without_words
 from .snapshot import Snapshot, is_bad
 from .views import view
 
@@ -38,8 +39,13 @@ class Picture:
 
     @cached_property
     def svg(self) -> str:
-        svg = render(self.source, "svg").decode()
-        return re.sub(r"<title>.*?</title>\n|<!--.*?-->\n", "", svg[svg.index("<svg") :])
+        """An SVG is shown in the viewer's font, not this machine's. So Graphviz lays out dots in
+        cells of the sizes that we set, and then the words go back in."""
+        source, restore = without_words(self.source)
+        svg = render(source, "svg").decode()
+        svg = re.sub(r"<title>.*?</title>\n|<!--.*?-->\n", "", svg[svg.index("<svg") :])
+        fitted = 'style="font-size-adjust: ch-width 0.556"'  # any font, as wide as Helvetica
+        return restore(svg).replace("<svg", f"<svg {fitted}", 1)
 
     def save(self, path: Any) -> None:
         """Write that one file: .svg, .png, .pdf or .dot."""

@@ -144,7 +144,7 @@ def _edges(boxes: list[Box]) -> list[Edge]:
 
 def depths(boxes: list[Box]) -> dict[Box, int]:
     """How many boxes lie on the longest way from a leaf to each box."""
-    home = {item: box for box in boxes for item in box.items}
+    home = {x: box for box in boxes for x in box.items if x.op or box.kind in ("value", "group")}
     depth: dict[Box, int] = {}
     for box in sorted(boxes, key=lambda box: (bool(box.items[-1].op), box.items[-1].node._id)):
         before = {home.get(x) for item in box.items for x in item.operands}

@@ -74,6 +74,14 @@ def test_a_small_network_fits(seed, activation):
     assert [boxes(draw(loss, level=level)) for level in ("operations", "layers")] == [18, 5]
 
 
+def test_the_width_does_not_depend_on_this_machines_fonts(monkeypatch):
+    out = nn.MLP(2, [2, 1])([1, 2])
+    usual = pixels(draw(out))[0]
+    Path("none.conf").write_text("<fontconfig></fontconfig>")
+    monkeypatch.setenv("FONTCONFIG_FILE", os.path.abspath("none.conf"))
+    assert pixels(draw(out))[0] == pytest.approx(usual, rel=0.02)
+
+
 def test_neurons_written_by_hand_are_recognised():
     xs = [Value(1.0), Value(2.0)]
     for width in (2, 1):
