@@ -51,14 +51,14 @@ def apply(op: Any, operands: Any, *params: Any) -> Any:
     if scalar:
         out = _on_floats(op, args)
     else:
+        if op.scalar is not None:
+            _check_outer(nodes, args)
         try:
-            out = modes.STRICT.copy().run(op.array, *args, *params)
+            out = modes.strictly(op.array, *args, *params)
         except FloatingPointError:
             out = _ieee(op, args, params)
         except ValueError as error:
             raise _mismatch(op, args, error) from None
-        if op.scalar is not None and out.ndim == 2:
-            check_outer(nodes, args)
     if not any_node:
         return out
 
@@ -124,7 +124,8 @@ def _ieee(op: Any, args: list, params: tuple) -> Any:
     """The result when something overflowed or was undefined, with a warning if it shows."""
     with np.errstate(all="ignore"):
         out = op.array(*args, *params)
-        if op.scalar is None or hasattr(op, "makes"):
+        many_steps = op.scalar is None or hasattr(op, "makes")
+        if many_steps and not np.isfinite(out).all() and all(np.isfinite(x).all() for x in args):
             # A sum or product may overflow half way and yet fit in the end. Try with more range.
             wide = op.array(*[np.asarray(arg, np.longdouble)[()] for arg in args], *params)
             out = np.where(np.isfinite(out), out, wide).astype(float)
@@ -149,13 +150,13 @@ def _warn_if_fresh(op: Any, args: list, out: Any) -> None:
 
 def _mismatch(op: Any, args: list, error: ValueError) -> ValueError:
     shapes = " and ".join(map(str, dict.fromkeys(np.shape(arg) for arg in args)))
-    advice = {
-        "matmul": "The last axis on the left must be as long as the rows on the right; try .T",
-    }.get(op.name, str(error).strip())
-    return type(error)(f"Cannot {op.name} with shapes {shapes}. {advice[0].upper()}{advice[1:]}.")
+    advice = str(error).strip()
+    if op.name == "matmul":
+        advice = "each row on the left must be as long as each column on the right; try .T"
+    return type(error)(f"Cannot {op.name} with shapes {shapes}: {advice}.")
 
 
-def check_outer(nodes: Any, args: Any) -> None:
+def _check_outer(nodes: Any, args: Any) -> None:
     """Refuse `model(X) - y` when it would silently pair every row with every other."""
     for column, arg in zip(nodes, args, strict=True):
         if isinstance(column, ag.Tensor) and arg.shape[1:] == (1,) and len(arg) > 1:

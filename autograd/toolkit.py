@@ -15,14 +15,14 @@ from .compiler import compiled_step
 from .convert import as_array, holds_nodes, numbers, position, require
 from .extras import need
 from .fused import dot_rows, row
-from .modes import quietly, strictly
+from .modes import strictly
 from .tensor import Tensor
 from .trees import leaves
 
 __all__ = [
     "Grid", "as_array", "as_layer", "as_tensor", "assign", "compiled_step", "dot_rows", "first_max",
     "gradients", "holds_nodes", "home", "learning", "leaves", "linear", "mark", "need", "numbers",
-    "peek", "position", "quietly", "require", "row", "squared_error", "strictly", "take", "uniform",
+    "peek", "position", "require", "row", "squared_error", "strictly", "take", "uniform",
     "weighted_sum",
 ]  # fmt: skip
 

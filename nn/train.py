@@ -2,17 +2,15 @@
 
 import math
 import time
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from . import losses
+from . import advice, losses
 from .data import split, table
-from .dense import Sequential
 from .history import History, Judge
-from .init import ACTIVATIONS, count
+from .init import count
 from .module import Module, in_mode
 from .optim import SGD, Adam
 from .step import train_step
@@ -68,11 +66,11 @@ def fit(
     step = train_step(model, loss, optimizer, jit=jit, clip=clip)
     if lr is not None:
         optimizer.lr = lr
-    _warn_if_squashed_twice(model, loss)
+    advice.before_training(model, loss)
     history = History(loss=[])
     trainer = Trainer(step, data, batch_size, random)
     judge = Judge(model, loss, metrics, data, held_out, patience, history)
-    one_by_one = bool(judge.busy or schedule or callback or not jit)
+    one_by_one = bool(judge.busy or schedule or callback)
 
     bar = tqdm(total=epochs, unit="epoch", disable=not progress)
     try:
@@ -84,9 +82,10 @@ def fit(
                 start = time.perf_counter()
                 trainer.run(min(stride, epochs - epoch), history.loss)
                 if not one_by_one and time.perf_counter() - start < 0.02:
-                    stride *= 4  # stay in compiled code for longer, but never for long
+                    stride *= 4  # several epochs at a go, but never for long
                 judge.after_epoch()
-                if callback and callback(epoch, history) in (True, np.True_):
+                answer = callback and callback(epoch, history)
+                if answer is True or answer is np.True_:
                     history.stopped = "callback"
                 if progress:
                     bar.set_postfix_str(history._latest(), refresh=False)
@@ -98,33 +97,11 @@ def fit(
             del values[whole:]
     except FloatingPointError as error:
         history.stopped = "diverged"
-        raise _diverged(error, trainer, history) from None
+        raise advice.diverged(error, history, trainer.first, trainer.last) from None
     finally:
         judge.restore_best()
-    if history.loss and history.best_epoch is None and history.loss[-1] > 100 * trainer.first > 0:
-        warnings.warn(_grew(trainer.first, history.loss[-1]), RuntimeWarning, stacklevel=2)
-    elif loss is losses.mse and len(history.loss) >= 50:
-        spread = np.var(data[1], axis=0).mean()
-        if history.loss[-1] > max(0.9 * trainer.first, 1.5 * spread) > 0:
-            message = (
-                f"The loss hardly fell, to {history.loss[-1]:.4g}; guessing the average would give "
-                f"{spread:.4g}. Scale X and y to about -1 to 1, or change the learning rate."
-            )
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
+    advice.after_training(history, trainer.first, loss, data[1])
     return history
-
-
-def _warn_if_squashed_twice(model: Any, loss: Callable) -> None:
-    while getattr(model, "layers", None) and isinstance(model, Sequential):
-        model = model.layers[-1]
-    last = getattr(model, "activation", model)
-    for name, includes_it in (
-        ("softmax", losses.cross_entropy),
-        ("sigmoid", losses.binary_cross_entropy_with_logits),
-    ):
-        if loss is includes_it and last in (name, ACTIVATIONS[name]):
-            message = f"{loss.__name__} includes the {name}. Take it off the end of the model."
-            warnings.warn(message, stacklevel=3)
 
 
 class Trainer:
@@ -168,25 +145,3 @@ class Trainer:
         for i in range(len(out)):
             batch = (X, y) if batches is None else (X.take(batches[i], 0), y.take(batches[i], 0))
             out[i] = self.step(*batch)
-
-
-def _grew(first: float, last: float) -> str:
-    return (
-        f"The loss grew from {first:.4g} to {last:.4g}. Lower the learning rate (try a tenth), "
-        "or scale the inputs and targets to about -1 to 1."
-    )
-
-
-def _diverged(error: Exception, trainer: Trainer, history: History) -> FloatingPointError:
-    if trainer.last > trainer.first:
-        cause = _grew(trainer.first, trainer.last)
-    elif math.isnan(trainer.first):
-        cause = "The very first step failed: scale the inputs, and check the model and the loss."
-    else:
-        cause = "The loss grew out of range at once: lower the learning rate, or scale the inputs."
-    problem = FloatingPointError(
-        f"Training stopped in epoch {len(history.loss)}; the model keeps its last finite weights. "
-        f"{cause}\n{error}"
-    )
-    problem.history = history  # type: ignore[attr-defined]
-    return problem

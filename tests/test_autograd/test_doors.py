@@ -189,6 +189,7 @@ def test_any_container_gives_the_same_tensor(data):
         (lambda: Tensor([1, 2]) + Tensor([1, 2, 3]), r"\(2,\) and \(3,\)"),
         (lambda: Tensor(A) @ A[:, :2], r"\(2, 3\) and \(2, 2\)"),
         (lambda: Tensor([[1], [2]]) - np.ones(2), r"y\[:, None\].*y\[None, :\]"),
+        (lambda: Tensor(np.ones((10**6, 1))) - np.ones(10**6), r"y\[:, None\]"),
         (lambda: [1, 2] * Tensor([[1], [2]]), r"y\[:, None\]"),
         (lambda: setattr(Tensor(A), "data", [1, 2, 3]), r"\(2, 3\).*\(3,\)"),
         (lambda: ag.stack([]), "nothing"),

@@ -104,6 +104,7 @@ def test_overflow_on_the_way_loses_nothing():
     assert_allclose(Tensor([1e200, 1e200, 1e-200]).prod().item(), 1e200)
     assert_allclose(Tensor([1e200, -1e200]).std().item(), 1e200)
     assert ag.dot([Value(1e308)] * 3, [1, 1, -1]).data == 1e308
+    assert_allclose(np.linalg.norm(Tensor([3e200, 4e200])).item(), 5e200)
     assert ag.softmax(Tensor([1e308, -1e308])).data.tolist() == [1, 0]
 
 
