@@ -1,12 +1,13 @@
 """The forward kernels that are too long for a row of the op table. No calculus lives here."""
 
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
 ZERO = np.zeros(())  # NumPy takes this faster than it takes 0.0
+REACH, PER_UNIT = 39, 1024  # of the table for normal_cdf; beyond 39 it is exactly 0 or 1
 SQRT_2 = math.sqrt(2)
 SQRT_2PI = math.sqrt(2 * math.pi)
 
@@ -41,8 +42,22 @@ def normal_cdf(x: float) -> float:
 
 
 def normal_cdf_array(x: Any) -> Any:
-    cells = np.ravel(x / -SQRT_2).tolist()  # NumPy has no erfc
-    return 0.5 * np.fromiter(map(math.erfc, cells), float, len(cells)).reshape(np.shape(x))
+    if np.size(x) < 200:  # NumPy has no erfc
+        return np.reshape([*map(normal_cdf, np.ravel(x).tolist())], np.shape(x))
+    # Look up the nearest point in a table, and add the area of the thin strip from there to x, by
+    # the midpoint rule with its first correction. Even the far tail keeps 11 digits.
+    x = np.minimum(np.maximum(x, -REACH), REACH)
+    nearest = np.rint(x * PER_UNIT)
+    width = x - nearest / PER_UNIT
+    square = (x - width / 2) ** 2
+    strip = np.exp(-0.5 * square) * width / SQRT_2PI * (1 + (square - 1) * width * width / 24)
+    return _cdf_table().take(nearest.astype(np.intp) + REACH * PER_UNIT, mode="clip") + strip
+
+
+@cache
+def _cdf_table() -> np.ndarray:
+    points = range(-REACH * PER_UNIT, REACH * PER_UNIT + 1)
+    return np.array([normal_cdf(k / PER_UNIT) for k in points])
 
 
 def gelu(x: float) -> float:

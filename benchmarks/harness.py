@@ -6,7 +6,6 @@ import statistics
 import subprocess
 import sys
 import time
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,18 +36,17 @@ def child(spec):
     start = time.perf_counter()
     check = float(run())  # the second result also depends on the first update
     n, times = max(1, int(0.002 / (time.perf_counter() - start))), []
-    while len(times) < 3 or sum(times) * n < 0.6:
+    while len(times) < 5 or sum(times) * n < 0.6:
         start = time.perf_counter()
         for _ in range(n):
             result = run()
         float(result)  # waits for peers that work in the background
         times.append((time.perf_counter() - start) / n)
-    figure = statistics.median(times) / getattr(run, "steps", 1)
+    figure = statistics.mean(times) / getattr(run, "steps", 1)
     return {"figure": figure, "unit": "s", "check": check, "rtol": getattr(run, "rtol", 1e-9)}
 
 
-@cache
-def measure(spec, _round):
+def measure(spec):
     done = subprocess.run(
         [sys.executable, "-m", __name__, spec], capture_output=True, text=True, cwd=ROOT
     )
@@ -60,7 +58,7 @@ def measure(spec, _round):
 def compare(row, rounds=ROUNDS):
     """The row's cells for a table. Contenders take turns, and each keeps its median round."""
     specs = [row.ours, *row.peers.values()]
-    results = zip(*[[measure(spec, i) for spec in specs] for i in range(rounds)], strict=True)
+    results = zip(*[[measure(spec) for spec in specs] for _ in range(rounds)], strict=True)
     ours, *peers = [sorted(r, key=lambda x: x["figure"])[len(r) // 2] for r in results]
     for name, peer in zip(row.peers, peers, strict=True):
         if abs(peer["check"] - ours["check"]) > ours.get("rtol", 1e-9) * abs(peer["check"]):

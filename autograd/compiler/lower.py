@@ -26,7 +26,7 @@ ARITY = {op: op.prints.count("{}") for op in ops.TABLE}
 # HOST hands an instruction back to NumPy. That pays for these ops on many cells, where NumPy has
 # vector code, and for large products: they use threads, which should all belong to one BLAS.
 VECTORISED = {ops.exp, ops.log, ops.tanh, ops.sigmoid, ops.softplus, ops.tan, ops.atan}
-VECTORISED |= {ops.power, ops.exponential}
+VECTORISED |= {ops.power, ops.exponential, ops.gelu, ops.normal_cdf}
 MANY_CELLS, SMALL_PRODUCT, LARGE_PRODUCT = 400, 200, 2**18
 
 

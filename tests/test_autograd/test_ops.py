@@ -143,3 +143,11 @@ def test_empty_arrays(f):
     t = Tensor(np.zeros((0, 3)))
     f(t).backward()
     assert t.grad.shape == (0, 3)
+
+
+def test_normal_cdf_keeps_its_digits_far_into_the_tail():
+    from scipy.special import ndtr
+
+    x = np.random.uniform(-37, 9, 100_000)
+    assert_allclose(ops.normal_cdf(x), ndtr(x), rtol=1e-11)
+    assert_allclose(ops.normal_cdf(x / 10), ndtr(x / 10), rtol=1e-14)
