@@ -212,10 +212,9 @@ def _as_nodes(node: Any) -> tuple:
     """`node._saved`, with nodes in place of their numbers."""
     if not node._saved:
         return ()
-    saved = list(node._saved)
+    saved = list(nonfinite.ieee(node._saved))
     for i, operand in (*enumerate(node._operands), (-1, node)):
         if operand is None:
-            saved[i] = np.float64(saved[i]) if type(saved[i]) is float else saved[i]
             continue
         now, then = operand._now(), saved[i]
         if now is not then and not (type(now) is float and now == then):

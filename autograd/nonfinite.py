@@ -21,9 +21,14 @@ def all_finite(x: Any) -> bool:
     return math.isfinite(x) if isinstance(x, float) else bool(np.isfinite(x).all())
 
 
+def ieee(args: Any) -> tuple:
+    """The same things with floats as NumPy's, which give inf or nan where Python's raise."""
+    return tuple(np.float64(x) if type(x) is float else x for x in args)
+
+
 def forward_numbers(node: Any) -> tuple:
-    """What the node's op was given, then what it gave, with floats as NumPy's."""
-    return tuple(np.float64(x) if type(x) is float else x for x in node._saved)
+    """What the node's op was given, then what it gave."""
+    return ieee(node._saved)
 
 
 def _selected(node: Any, live: Any, wanted: list[int]) -> Iterator[Any]:

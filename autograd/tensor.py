@@ -332,7 +332,7 @@ class Tensor(Node):
 ONE, FLOAT = np.float64(1.0), np.dtype(float)
 
 # Freeing one large block, never touched, teaches glibc's allocator to keep such blocks for reuse.
-# Otherwise it hands every large temporary back to the system, and a step takes ten times as long.
+# Otherwise it hands every large temporary back to the system, which is several times slower.
 np.empty(4_000_000)
 
 

@@ -76,7 +76,7 @@ class Layer(Module):
             outputs = list(map(activation, sums) if activation else sums)
         else:
             outputs = on_values(activation, list(sums))
-        return outputs[0] if isinstance(outputs, list) and len(outputs) == 1 else outputs
+        return _bare_if_alone(outputs)
 
     @property
     def neurons(self) -> tuple["Neuron", ...]:
@@ -229,7 +229,7 @@ class Sequential(Module):
             elif isinstance(layer, Module) or type(x) is Tensor:
                 x = layer(x)
             elif isinstance(x, Value):
-                x = y[0] if isinstance(y := on_values(layer, [x]), list) and len(y) == 1 else y
+                x = _bare_if_alone(on_values(layer, [x]))
             else:
                 x = on_values(layer, x) if holds_nodes(x) else layer(x)
         return x
@@ -287,15 +287,18 @@ def sample_or_batch(x: Any) -> Any:
     return [v if isinstance(v, Value) else mark(Value(v, requires_grad=False), "input") for v in x]
 
 
+def _bare_if_alone(outputs: Any) -> Any:
+    return outputs[0] if isinstance(outputs, list) and len(outputs) == 1 else outputs
+
+
 def on_values(function: Any, values: Sequence) -> Any:
     """Apply a function to each Value, or to all at once if it turns out to need a whole array."""
     try:
         first = function(values[0])
     except (AttributeError, TypeError, ValueError):  # such as z.mean(), which a Value lacks
         first = None
-    if isinstance(
-        first, Value
-    ):  # anything that looks across cells, as softmax does, gives a Tensor
+    # Anything that looks across cells, as softmax does, gives a Tensor.
+    if isinstance(first, Value):
         return [first, *map(function, values[1:])]
     return like_sample(function, values)
 
@@ -307,4 +310,4 @@ def like_sample(function: Any, x: Any) -> Any:
     out = function(as_tensor([x] if isinstance(x, Value) else x))
     if not isinstance(out, Tensor) or out.ndim != 1:
         return out
-    return out.values()[0] if len(out) == 1 else out.values()
+    return _bare_if_alone(out.values())

@@ -106,7 +106,7 @@ class Module:
         (3, 1)
         """
         with in_mode(self, training=False), no_grad():
-            return np.array(numbers(as_tensor(self(as_rows(self, X)))))[()]
+            return np.array(numbers(as_tensor(self(as_rows(self, plain(X, "X"))))))[()]
 
     def _fields(self, cells: bool) -> dict[str, Any]:
         """What to search for parameters: as single Values if `cells`, where there is a choice."""
@@ -176,9 +176,8 @@ def plain(data: Any, what: str) -> np.ndarray:
     return array.astype(np.int64) if whole else array
 
 
-def as_rows(model: Module, X: Any) -> Any:
-    """X as an array. For a model with one input, a flat list means one number per row."""
-    X = plain(X, "X")
+def as_rows(model: Module, X: np.ndarray) -> np.ndarray:
+    """For a model with one input, a flat array means one number per row."""
     if X.ndim != 1:
         return X
     sized = (m for _, m in model.named_modules() if hasattr(m, "nin") or hasattr(m, "weight"))

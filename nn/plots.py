@@ -11,7 +11,7 @@ from autograd.toolkit import as_array, need, numbers
 from .dense import Layer, Neuron
 from .losses import mse
 from .metrics import CLEARLY_RAW, confusion_matrix, labels
-from .module import Module, as_rows, in_mode
+from .module import Module, as_rows, in_mode, plain
 
 
 def _axes(ax: Any) -> Any:
@@ -113,7 +113,7 @@ def plot_loss_surface(
     pair = list(names)[:2] if params is None else list(params)
     if len(pair) != 2 or any(p.shape for p in pair):
         raise ValueError("A surface needs two scalar weights: pass params=(neuron.w[0], neuron.b).")
-    ax, X, y = _axes(ax), as_rows(model, X), as_array(y, "y")
+    ax, X, y = _axes(ax), as_rows(model, plain(X, "X")), as_array(y, "y")
     now = [p.item() for p in pair]
     points = as_array([now] if path is None else path, "path").reshape(-1, 2)
     axes = np.linspace(points.min(axis=0) - span, points.max(axis=0) + span, 50).T

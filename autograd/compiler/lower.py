@@ -199,26 +199,17 @@ class Lowering:
             x = np.broadcast_to(x, shape).transpose(axes)
             if out.size > 1 and is_single(x):  # repeat it, so that one loop serves every case
                 return self.in_one_run(np.full(min(columns, STRIP), first(x))), 0, 0
-            x = x if row_step(x, rows) is not None else self.in_one_run(x)
-            return x, row_step(x, rows), 1
+            step = row_step(x, rows)
+            return (self.in_one_run(x), columns, 1) if step is None else (x, step, 1)
 
         chain.append((op, [*map(operand, operands)], (out, columns, 1)))
         result = chain[-1][2]
         chain += [(None, [result if x is None else operand(x)], result) for x in checks]
         for op, inputs, result in chain:
-            starts, steps, moves = zip(
-                result, *inputs, *[(0, 0, 0)] * (3 - len(inputs)), strict=True
-            )
-            self.emit(
-                MAP,
-                [*starts],
-                ops.TABLE.index(op) if op else -1,
-                rows,
-                columns,
-                len(chain),
-                *steps,
-                *moves,
-            )
+            unused = [(0, 0, 0)] * (3 - len(inputs))
+            starts, steps, moves = zip(result, *inputs, *unused, strict=True)
+            number = ops.TABLE.index(op) if op else -1
+            self.emit(MAP, [*starts], number, rows, columns, len(chain), *steps, *moves)
         return out.transpose(np.argsort(axes))
 
     def dots(self, lengths: Any, pairs: Any) -> Any:
@@ -236,14 +227,10 @@ class Lowering:
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
         if m * k * n > LARGE_PRODUCT:
             return self.hand_back(np.matmul, (*batch, m, n), [a, b])
-        (a, flip_a, step_a), (b, flip_b, step_b) = (
-            self._matrices(a, batch),
-            self._matrices(b, batch),
-        )
-        kind, out = (
-            BLAS if n > 1 and m * k * n > SMALL_PRODUCT else MATMUL,
-            self.new((*batch, m, n)),
-        )
+        a, flip_a, step_a = self._matrices(a, batch)
+        b, flip_b, step_b = self._matrices(b, batch)
+        kind = BLAS if n > 1 and m * k * n > SMALL_PRODUCT else MATMUL
+        out = self.new((*batch, m, n))
         self.emit(kind, [out, a, b], math.prod(batch), m, k, n, flip_a, flip_b, step_a, step_b)
         return out
 

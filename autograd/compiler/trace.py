@@ -104,7 +104,7 @@ def jit(fn: Callable) -> Callable:
         ):
             args, kwargs = tree_map(_as_node, (args, kwargs))
             outputs = tree_map(_opened, fn(*args, **kwargs))
-            return tree_map(lambda x: _reader(x, _numbers(x))(), outputs)
+            return tree_map(lambda x: _reader(x, convert.numbers(x))(), outputs)
 
     return run
 
@@ -205,10 +205,6 @@ def _opened(x: Any) -> Any:
             f"but not a {type(x).__name__}."
         )
     return x
-
-
-def _numbers(x: Any) -> Any:
-    return np.asarray(x._now()) if isinstance(x, Node) else x
 
 
 def _reader(x: Any, view: Any) -> Callable:

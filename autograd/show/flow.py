@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import array_ops, graph, modes, nonfinite
 from ..calculus import grad
-from ..nonfinite import all_finite
+from ..nonfinite import all_finite, ieee
 from .snapshot import Item, Snapshot
 
 quiet = np.errstate(all="ignore")
@@ -21,16 +21,16 @@ class Flow:
             raise modes.cannot_go_backward()
         if np.size(self.root.value) != 1:
             root._seed()  # raises, and says how to get one number
-        self.nodes, self.seed = graph.order(root), tidy(np.ones(root.shape))
+        nodes, self.seed = graph.order(root), tidy(np.ones(root.shape))
         seed = np.asarray(self.seed) if hasattr(root, "ndim") else self.seed
         self.masked: dict = {}  # what went along each edge, if the pass met inf or nan
         try:
-            grads = graph.backpropagate(self.nodes, seed)
+            grads = graph.backpropagate(nodes, seed)
             careful = not all(map(all_finite, grads.values()))
         except (ArithmeticError, ValueError):
             careful = True
         if careful:
-            grads = nonfinite.backpropagate(self.nodes, seed, ends=[], log=self.masked)
+            grads = nonfinite.backpropagate(nodes, seed, ends=[], log=self.masked)
         self.grads: dict[Item, Any] = {}
         for node, g in grads.items():
             if item := snapshot.of.get(node):
@@ -124,10 +124,6 @@ class Flow:
 def local_derivatives(item: Item) -> dict[int, Any]:
     found = item.op.locals(ieee(item.saved), item.wanted)
     return dict(zip(item.wanted, map(tidy, found), strict=True))
-
-
-def ieee(numbers: Any) -> tuple:
-    return tuple(np.float64(x) if type(x) is float else x for x in numbers)
 
 
 def tidy(x: Any) -> Any:

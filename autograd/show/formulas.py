@@ -13,8 +13,9 @@ import numpy as np
 
 from .. import array_ops, fused, indexing, modes, ops, tensor
 from ..graph import Node
+from ..nonfinite import ieee
 from ..value import Value
-from .flow import ieee, quiet
+from .flow import quiet
 from .snapshot import Item
 
 # How tightly each op binds. Anything else is a call, and needs no brackets.

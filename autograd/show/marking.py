@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from .. import fused, ops
 from ..convert import number as to_float
 from ..graph import Node
+from ..nonfinite import ieee
 from .document import Blocks, Shown, Table
-from .flow import ieee, quiet
+from .flow import quiet
 from .formulas import derivative, equation
 from .names import to_ascii
 from .prompt import read_number
