@@ -6,25 +6,39 @@
 >>> x.grad
 6.0
 
-To read the source, start with ops.py, graph.py and value.py.
+To read the source, start with engine.py. It holds all of backprop on single numbers.
 """
 
-# An op makes a node, and a node's methods apply ops. Where a file needs one that is built on top
-# of it, it says `import autograd as ag` and looks the name up when it is called.
-from . import array_ops, convert, dispatch, nonfinite, numpy_api, tensor, value  # noqa: F401
-from .array_ops import concatenate, stack
-from .calculus import grad, hessian, jacobian, value_and_grad
-from .checking import gradcheck
-from .compiler import jit
-from .custom import define_op
-from .fused import dot, total
-from .graph import Node
-from .methods import where
-from .modes import TraceError, no_grad
-from .reductions import log_softmax, logsumexp, softmax
+from . import hooks
+from .arrays import ieee, masked, numpy_api
+from .arrays.apply import apply, stack
+from .arrays.functions import (
+    METHODS,
+    concatenate,
+    dot,
+    log_softmax,
+    logsumexp,
+    softmax,
+    total,
+    where,
+)
+from .arrays.tensor import Tensor
+from .calculus.checking import gradcheck
+from .calculus.custom import define_op
+from .calculus.derivatives import grad, hessian, jacobian, value_and_grad
+from .compiler import TraceError, jit
+from .engine import Node, Value
+from .scalar.convert import as_float
+from .scalar.modes import no_grad
 from .show import diagnose, draw, explain, practice, walkthrough, worksheet
-from .tensor import Tensor
-from .value import Value
+
+# Here the rest plugs into the engine.
+hooks.as_float = as_float
+hooks.apply_to_others = apply
+hooks.inf_or_nan = ieee.inf_or_nan
+hooks.keep_finite = masked.keep_finite
+hooks.accumulate = masked.accumulate
+hooks.functions.update(METHODS, numpy_ufunc=numpy_api.ufunc, numpy_function=numpy_api.function)
 
 exp, log, sqrt = Node.exp, Node.log, Node.sqrt
 sin, cos, tan, atan = Node.sin, Node.cos, Node.tan, Node.atan

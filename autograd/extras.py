@@ -1,10 +1,10 @@
 """Optional dependencies."""
 
 import importlib
-from typing import Any
+from types import ModuleType
 
 
-def need(module: str, extra: str) -> Any:
+def need(module: str, extra: str) -> ModuleType:
     """Import a module that comes with an extra, or say how to install it."""
     try:
         return importlib.import_module(module)

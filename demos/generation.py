@@ -10,7 +10,7 @@ from lesson import panels, save
 
 import nn
 from autograd import softmax
-from autograd.toolkit import need
+from autograd.extras import need
 
 LETTERS = ".abcdefghijklmnopqrstuvwxyz"  # "." stands between names
 CONTEXT, WIDTH, HEADS = 12, 48, 4

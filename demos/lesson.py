@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from autograd.toolkit import need
+from autograd.extras import need
 
 plt = need("matplotlib.pyplot", "demos")
 datasets = need("sklearn.datasets", "demos")

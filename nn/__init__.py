@@ -7,7 +7,7 @@
 1.0
 """
 
-from .dense import MLP, Layer, Linear, Neuron, Sequential
+from .dense import Layer, Linear, Neuron
 from .history import History
 from .images import Conv2d, MaxPool2d
 from .layers import RBM, Dropout, Embedding, Flatten, LayerNorm
@@ -23,7 +23,8 @@ from .losses import (
 from .metrics import accuracy, confusion_matrix, f1, precision, recall
 from .module import Module
 from .optim import SGD, Adam, Optimizer
-from .plots import plot_boundary, plot_confusion, plot_history, plot_loss_surface
+from .sequential import MLP, Sequential
+from .show.plots import plot_boundary, plot_confusion, plot_history, plot_loss_surface
 from .step import train_step
 from .storage import load, save
 from .train import fit

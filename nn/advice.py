@@ -2,21 +2,20 @@
 
 import math
 import warnings
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from . import losses
-from .dense import Sequential
 from .history import History
 from .init import ACTIVATIONS
+from .module import Module
+from .sequential import Sequential
 
 SCALE = "scale the inputs and targets to about -1 to 1"
 
 
-def before_training(model: Any, loss: Callable) -> None:
-    while getattr(model, "layers", None) and isinstance(model, Sequential):
+def before_training(model: Module, loss: losses.Loss) -> None:
+    while isinstance(model, Sequential) and getattr(model, "layers", None):
         model = model.layers[-1]
     last = getattr(model, "activation", model)
     for name, includes_it in (
@@ -28,7 +27,7 @@ def before_training(model: Any, loss: Callable) -> None:
             warnings.warn(message, stacklevel=3)
 
 
-def after_training(history: History, first: float, loss: Callable, y: np.ndarray) -> None:
+def after_training(history: History, first: float, loss: losses.Loss, y: np.ndarray) -> None:
     if not history.loss or history.best_epoch is not None:
         return
     last = history.loss[-1]

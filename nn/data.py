@@ -1,13 +1,13 @@
 """The door to `fit`: check a data set, and hold part of it out."""
 
-from typing import Any
-
 import numpy as np
+
+from autograd.arrays import Data
 
 from .module import Module, as_rows, plain
 
 
-def table(model: Module, X: Any, y: Any, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
+def table(model: Module, X: Data, y: Data, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
     """X and y as finite arrays with the same number of rows."""
     arrays = []
     for name, data in ((f"{prefix}X", X), (f"{prefix}y", y)):
@@ -28,7 +28,9 @@ def table(model: Module, X: Any, y: Any, prefix: str = "") -> tuple[np.ndarray, 
     return rows, arrays[1]
 
 
-def split(model: Module, data: tuple, validation: Any, random: Any) -> tuple[tuple, Any]:
+def split(
+    model: Module, data: tuple, validation: object, random: "np.random.Generator"
+) -> tuple[tuple, tuple | None]:
     """The data to train on, and the data to hold out, if any."""
     if validation is None:
         return data, None

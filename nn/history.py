@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from autograd import no_grad
-from autograd.toolkit import numbers
+from autograd.arrays import numbers
 
 from . import losses
 from .init import count
@@ -49,10 +49,10 @@ class Judge:
     def __init__(
         self,
         model: Module,
-        loss: Callable,
+        loss: losses.Loss,
         metrics: Any,
         data: tuple,
-        held_out: Any,
+        held_out: tuple | None,
         patience: int | None,
         history: History,
     ) -> None:
@@ -92,7 +92,7 @@ class Judge:
             leaf.data = data
 
 
-def _named(metrics: Any, loss: Callable) -> dict[str, Callable]:
+def _named(metrics: Any, loss: losses.Loss) -> dict[str, Callable]:
     """The metrics by name. Ours are told how to read one column of scores, since the loss tells."""
     if not isinstance(metrics, dict):
         listed = [metrics] if callable(metrics) or isinstance(metrics, str) else list(metrics)
@@ -106,7 +106,7 @@ def _named(metrics: Any, loss: Callable) -> dict[str, Callable]:
         if name == "loss":
             raise ValueError("The name 'loss' is taken: call that metric something else.")
 
-    def told(f: Callable, prediction: Any, target: Any) -> Any:
+    def told(f: Callable, prediction: np.ndarray, target: np.ndarray) -> float:
         raw = loss in (losses.binary_cross_entropy_with_logits, losses.hinge) or np.min(target) < 0
         known = raw or getattr(loss, "__module__", "") == losses.__name__
         return f(prediction, target, threshold=(0.0 if raw else 0.5) if known else None)

@@ -4,16 +4,21 @@ Both slide a window over the image. Seen the other way round, each cell of the w
 shifted copy of the whole image, which is just a slice.
 """
 
+from collections.abc import Sequence
 from functools import reduce
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
-from autograd import concatenate, stack
-from autograd.toolkit import as_layer, as_tensor, first_max
+from autograd import Tensor, concatenate, stack
+from autograd.arrays import Data, as_tensor, first_max
+from autograd.show import as_layer
 
-from .init import activation_name, activation_of, count, random_weights
-from .module import Module, weights
+from .init import Activation, Seed, activation_name, activation_of, count, random_weights
+from .module import Module
+from .weights import Weights
+
+Size: TypeAlias = int | Sequence[int]  # one number for both, or (height, width)
 
 
 class Conv2d(Module):
@@ -23,29 +28,29 @@ class Conv2d(Module):
     (5, 4, 8, 8)
     """
 
-    weight: Any = weights()
-    bias: Any = weights()
+    weight = Weights()
+    bias = Weights()
 
     def __init__(
         self,
         nin: int,
         nout: int,
-        kernel_size: Any,
+        kernel_size: Size,
         *,
-        stride: Any = 1,
-        padding: Any = 0,
-        activation: Any = None,
-        seed: Any = None,
+        stride: Size = 1,
+        padding: Size = 0,
+        activation: Activation = None,
+        seed: Seed = None,
     ) -> None:
         shape = (count("nout", nout), count("nin", nin), *_pair("kernel_size", kernel_size))
         self.weight, self.bias = random_weights(shape, activation, seed), np.zeros(nout)
         self.stride, self.padding = _pair("stride", stride), _pair("padding", padding, least=0)
         self.activation = activation
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Data) -> Tensor:
         return as_layer(self, self._convolve, _images(x))
 
-    def _convolve(self, x: Any) -> Any:
+    def _convolve(self, x: Tensor) -> Tensor:
         if x.ndim == 3:
             return self._convolve(x[None])[0]
         nout, nin, *window = self.weight.shape
@@ -63,7 +68,7 @@ class Conv2d(Module):
         filters = self.weight.reshape(nout, -1)
         z = filters @ patches.reshape(filters.shape[1], -1) + self.bias[:, None]
         z = z.reshape(nout, *patches.shape[2:]).transpose(3, 0, 1, 2)
-        return activation_of(self.activation)(z) if self.activation else z
+        return activation_of(self.activation)(z)
 
     def __repr__(self) -> str:
         nout, nin, *window = self.weight.shape
@@ -78,14 +83,14 @@ class MaxPool2d(Module):
     Tensor([[[[4.]]]])
     """
 
-    def __init__(self, kernel_size: Any = 2, *, stride: Any = None) -> None:
+    def __init__(self, kernel_size: Size = 2, *, stride: Size | None = None) -> None:
         self.window = _pair("kernel_size", kernel_size)
         self.stride = self.window if stride is None else _pair("stride", stride)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Data) -> Tensor:
         return as_layer(self, self._pool, _images(x))
 
-    def _pool(self, x: Any) -> Any:
+    def _pool(self, x: Tensor) -> Tensor:
         shifts = _shifts(x.shape[-2:], self.window, self.stride)
         return reduce(first_max, [x[..., i, j] for i, j in shifts])
 
@@ -93,7 +98,9 @@ class MaxPool2d(Module):
         return f"MaxPool2d({self.window})"
 
 
-def _shifts(image: tuple, window: Any, stride: tuple) -> list[tuple[slice, slice]]:
+def _shifts(
+    image: Sequence[int], window: Sequence[int], stride: Sequence[int]
+) -> list[tuple[slice, slice]]:
     """For each cell of the window, the rows and columns of the image that it passes over."""
     if window[0] > image[0] or window[1] > image[1]:
         raise ValueError(
@@ -107,8 +114,8 @@ def _shifts(image: tuple, window: Any, stride: tuple) -> list[tuple[slice, slice
     return [(i, j) for i in rows for j in columns]
 
 
-def _images(x: Any) -> Any:
-    x = as_tensor(x)
+def _images(data: Data) -> Tensor:
+    x = as_tensor(data)
     if x.ndim not in (3, 4):
         raise ValueError(
             f"Images have shape (batch, channels, height, width), not {x.shape}. "
@@ -117,6 +124,6 @@ def _images(x: Any) -> Any:
     return x
 
 
-def _pair(name: str, size: Any, least: int = 1) -> tuple[int, int]:
+def _pair(name: str, size: Size, least: int = 1) -> tuple[int, int]:
     height, width = size if isinstance(size, (tuple, list)) else (size, size)
     return count(name, height, least), count(name, width, least)

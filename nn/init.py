@@ -1,44 +1,59 @@
 """What a layer needs at birth: checked sizes, an activation, and random weights that suit it."""
 
 import math
+from collections.abc import Callable
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
 import autograd
 
-ACTIVATIONS = {
+Activation: TypeAlias = str | Callable[[Any], Any] | None
+Seed: TypeAlias = "int | np.random.Generator | None"
+
+
+def unchanged(x: Any) -> Any:
+    """The activation of a layer that has none."""
+    return x
+
+
+ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     name: getattr(autograd, name)
     for name in ("relu", "leaky_relu", "gelu", "softplus", "tanh", "sigmoid", "softmax")
 }
 RECTIFIERS = (autograd.relu, autograd.leaky_relu, autograd.gelu, autograd.softplus)
-ELEMENTWISE = (*RECTIFIERS, autograd.tanh, autograd.sigmoid)
+ELEMENTWISE = (*RECTIFIERS, autograd.tanh, autograd.sigmoid, unchanged)
 
 
-def activation_of(activation: Any) -> Any:
+def activation_of(activation: Activation) -> Callable[[Any], Any]:
     """The function behind a name, a function or None."""
-    if type(activation) is str and activation in ACTIVATIONS:
+    if isinstance(activation, str) and activation in ACTIVATIONS:
         return ACTIVATIONS[activation]
-    if activation is None or callable(activation):
+    if callable(activation):
         return activation
+    if activation is None:
+        return unchanged
     raise ValueError(
         f"Unknown activation {activation!r}. Use a function, None, or one of: "
         f"{', '.join(ACTIVATIONS)}."
     )
 
 
-def activation_name(activation: Any) -> str | None:
+def activation_name(activation: Activation) -> str | None:
+    if activation is None:
+        return None
     function = activation_of(activation)
-    return function and getattr(function, "__name__", type(function).__name__)
+    return getattr(function, "__name__", type(function).__name__)
 
 
-def random_source(seed: Any) -> Any:
+def random_source(seed: Seed) -> "np.random.Generator":
     """A generator for a seed. Without a seed, NumPy's global state, as in scikit-learn."""
-    return np.random if seed is None or seed is np.random else np.random.default_rng(seed)
+    shared = cast("np.random.Generator", np.random)  # the module has the same functions
+    return shared if seed is None or seed is shared else np.random.default_rng(seed)
 
 
-def random_weights(shape: tuple, activation: Any, seed: Any) -> np.ndarray:
+def random_weights(shape: tuple[int, ...], activation: Activation, seed: Seed) -> np.ndarray:
     """Weights of shape (out, in, ...) that keep the signal about the same size in every layer.
 
     A rectifier silences half its inputs, so it needs variance 2 / fan_in (He et al., 2015).
@@ -50,7 +65,7 @@ def random_weights(shape: tuple, activation: Any, seed: Any) -> np.ndarray:
     return random_source(seed).uniform(-bound, bound, shape)
 
 
-def count(name: str, n: Any, least: int = 1) -> int:
+def count(name: str, n: object, least: int = 1) -> int:
     if not isinstance(n, Integral) or int(n) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {n!r}.")
     return int(n)

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from autograd import Tensor, sigmoid, softplus
-from autograd.toolkit import as_layer, as_tensor, require, take, uniform
+from autograd.arrays import Array, Data, as_tensor
+from autograd.compiler import require, uniform
+from autograd.show import as_layer
 
-from .dense import like_sample
-from .init import count, random_source
-from .module import Module, weights
+from .init import Seed, count, random_source
+from .module import Module
+from .samples import like_sample
+from .weights import Weights
 
 
 class Embedding(Module):
@@ -20,16 +23,16 @@ class Embedding(Module):
     (2, 3, 4)
     """
 
-    weight: Any = weights()
+    weight = Weights()
 
-    def __init__(self, n: int, size: int, *, seed: Any = None) -> None:
+    def __init__(self, n: int, size: int, *, seed: Seed = None) -> None:
         self.weight = random_source(seed).normal(size=(count("n", n), count("size", size)))
 
-    def forward(self, ids: Any) -> Tensor:
-        ids, n = as_tensor(ids), len(self.weight)
-        valid = np.equal(np.floor(ids), ids) & (ids >= 0) & (ids < n)
-        require(valid, ids, f"The id {{}} is not in this table: use whole numbers, 0 to {n - 1}.")
-        return take(self.weight, ids)
+    def forward(self, ids: Data) -> Tensor:
+        rows, n = as_tensor(ids), len(self.weight)
+        valid = (np.floor(rows) == rows) & (rows >= 0) & (rows < n)
+        require(valid, rows, f"The id {{}} is not in this table: use whole numbers, 0 to {n - 1}.")
+        return self.weight[rows if isinstance(rows, Tensor) else rows.astype(int)]
 
     def __repr__(self) -> str:
         return f"Embedding{self.weight.shape}"
@@ -42,8 +45,9 @@ class Flatten(Module):
     (5, 6)
     """
 
-    def forward(self, x: Any) -> Any:
-        return like_sample(lambda x: x.reshape(len(x), -1) if x.ndim > 1 else x, as_tensor(x))
+    def forward(self, x: Data) -> Any:
+        batch = as_tensor(x)
+        return batch.reshape(len(batch), -1) if batch.ndim > 1 else batch
 
 
 class Dropout(Module):
@@ -53,17 +57,17 @@ class Dropout(Module):
     True
     """
 
-    def __init__(self, p: float = 0.5, *, seed: Any = None) -> None:
+    def __init__(self, p: float = 0.5, *, seed: Seed = None) -> None:
         if not 0 <= p < 1:
             raise ValueError(f"p is the chance of dropping a number: from 0 to below 1, not {p}.")
         self.p = p
         self._random = None if seed is None else random_source(seed)
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Data) -> Any:
         return like_sample(self._drop, x) if self.training and self.p else x
 
-    def _drop(self, x: Any) -> Any:
-        x = as_tensor(x)
+    def _drop(self, data: Data) -> Tensor:
+        x = as_tensor(data)
         kept = uniform(random_source(self._random), x.shape) >= self.p
         return x * (kept / (1 - self.p))
 
@@ -78,17 +82,17 @@ class LayerNorm(Module):
     Tensor([[-1.,  1.]])
     """
 
-    weight: Any = weights()
-    bias: Any = weights()
+    weight = Weights()
+    bias = Weights()
 
     def __init__(self, size: int, *, eps: float = 1e-5) -> None:
         self.weight, self.bias, self.eps = np.ones(count("size", size)), np.zeros(size), eps
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Data) -> Any:
         return as_layer(self, partial(like_sample, self._normalise), x)
 
-    def _normalise(self, x: Any) -> Any:
-        x = as_tensor(x)
+    def _normalise(self, data: Data) -> Tensor:
+        x = as_tensor(data)
         if x.shape[-1:] != self.weight.shape:
             raise ValueError(f"{self} needs a last axis of that length, not shape {x.shape}.")
         centred = x - x.mean(axis=-1, keepdims=True)
@@ -110,21 +114,21 @@ class RBM(Module):
     (4, 4)
     """
 
-    weight: Any = weights()
-    hidden_bias: Any = weights()
-    visible_bias: Any = weights()
+    weight = Weights()
+    hidden_bias = Weights()
+    visible_bias = Weights()
 
-    def __init__(self, visible: int, hidden: int, *, steps: int = 1, seed: Any = None) -> None:
+    def __init__(self, visible: int, hidden: int, *, steps: int = 1, seed: Seed = None) -> None:
         shape = (count("hidden", hidden), count("visible", visible))
         self._random = None if seed is None else random_source(seed)
         self.weight = random_source(self._random).normal(0, 0.01, shape)
         self.hidden_bias, self.visible_bias = np.zeros(hidden), np.zeros(visible)
         self.steps = count("steps", steps)
 
-    def forward(self, v: Any) -> Tensor:
+    def forward(self, v: Data) -> Tensor:
         return sigmoid(self._drive(v))
 
-    def reconstruct(self, v: Any) -> Tensor:
+    def reconstruct(self, v: Data) -> Tensor:
         """Up to the hidden units and back down, using chances and no randomness.
 
         >>> RBM(4, 2).reconstruct([[0, 1, 1, 0]]).shape
@@ -132,7 +136,7 @@ class RBM(Module):
         """
         return self._down(self(v))
 
-    def free_energy(self, v: Any) -> Tensor:
+    def free_energy(self, v: Data) -> Tensor:
         """One number per sample: the lower it is, the likelier the machine finds the sample.
 
         >>> RBM(4, 2).free_energy([[0, 1, 1, 0]]).shape
@@ -140,7 +144,7 @@ class RBM(Module):
         """
         return -(softplus(self._drive(v)).sum(axis=-1) + v @ self.visible_bias)
 
-    def contrastive_divergence(self, hidden: Any, v: Any) -> Tensor:
+    def contrastive_divergence(self, hidden: Tensor, v: Data) -> Tensor:
         """A loss: the free energy of the data, less that of what the machine dreams from it.
 
         `hidden` is the machine's output for `v`. The dream takes `steps` rounds of Gibbs sampling.
@@ -154,13 +158,13 @@ class RBM(Module):
             dream = self._flip(self._down(self._flip(self(dream))))
         return (self.free_energy(v) - self.free_energy(dream)).mean()
 
-    def _drive(self, v: Any) -> Tensor:
+    def _drive(self, v: Data) -> Tensor:
         return v @ self.weight.T + self.hidden_bias
 
-    def _down(self, h: Any) -> Tensor:
+    def _down(self, h: Data) -> Tensor:
         return sigmoid(h @ self.weight + self.visible_bias)
 
-    def _flip(self, chance: Tensor) -> Any:
+    def _flip(self, chance: Tensor) -> Array:
         """A coin for each cell. A comparison passes no gradient, so the result is a constant."""
         return chance > uniform(random_source(self._random), chance.shape)
 

@@ -5,30 +5,29 @@ The prediction may be a Tensor, a Value or a list of Values. The result is the m
 """
 
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from numpy import ndarray
 
 from autograd import Tensor, Value, clip, log, log_softmax, relu, softplus, total, where
-from autograd.toolkit import as_tensor, leaves, require, squared_error, weighted_sum
+from autograd.arrays import Array, Data, as_tensor
+from autograd.calculus import leaves
+from autograd.compiler import require
+
+Loss: TypeAlias = Callable[[Any, Any], Any]
+Reduction: TypeAlias = Literal["mean", "sum"]
 
 
-def mse(prediction: Any, target: Any, *, reduction: str = "mean") -> Any:
+def mse(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Any:
     """Mean squared error. Large errors count most, so it aims for the average.
 
     >>> mse([Value(1.0), Value(5.0)], [1, 3]).data
     2.0
     """
-    if type(prediction) is Tensor:  # the commonest loss gets a node of its own, for speed
-        if type(target) is not ndarray or target.shape != prediction.shape:
-            target = _paired(prediction, target).reshape(prediction.shape)
-        return squared_error(prediction, target, _divisor(prediction.size, reduction))
     return _reduce(lambda p, t: (p - t) ** 2, prediction, target, reduction)
 
 
-def mae(prediction: Any, target: Any, *, reduction: str = "mean") -> Any:
+def mae(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Any:
     """Mean absolute error. Outliers count less than in `mse`, and it aims for the median.
 
     >>> mae(Tensor([1, 5]), [1, 3]).item()
@@ -37,7 +36,9 @@ def mae(prediction: Any, target: Any, *, reduction: str = "mean") -> Any:
     return _reduce(lambda p, t: abs(p - t), prediction, target, reduction)
 
 
-def huber(prediction: Any, target: Any, *, delta: float = 1.0, reduction: str = "mean") -> Any:
+def huber(
+    prediction: Data, target: Data, *, delta: float = 1.0, reduction: Reduction = "mean"
+) -> Any:
     """Half the squared error up to `delta`, and a straight line beyond it.
 
     >>> huber(Value(3.0), 0).data
@@ -54,7 +55,7 @@ def huber(prediction: Any, target: Any, *, delta: float = 1.0, reduction: str = 
     return _reduce(formula, prediction, target, reduction)
 
 
-def hinge(prediction: Any, target: Any, *, reduction: str = "mean") -> Any:
+def hinge(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Any:
     """The margin loss, for targets of -1 and 1: zero once a score is beyond 1 on the right side.
 
     >>> hinge(Tensor([3, 0.5]), [1, -1]).item()
@@ -65,7 +66,7 @@ def hinge(prediction: Any, target: Any, *, reduction: str = "mean") -> Any:
     return _reduce(lambda p, t: relu(1 - t * p), prediction, target, reduction)
 
 
-def binary_cross_entropy(prediction: Any, target: Any, *, reduction: str = "mean") -> Any:
+def binary_cross_entropy(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Any:
     """-log of the probability given to the right answer, for predictions between 0 and 1.
 
     >>> round(binary_cross_entropy(Value(0.5), 1), 4)
@@ -85,7 +86,7 @@ def binary_cross_entropy(prediction: Any, target: Any, *, reduction: str = "mean
 
 
 def binary_cross_entropy_with_logits(
-    prediction: Any, target: Any, *, reduction: str = "mean"
+    prediction: Data, target: Data, *, reduction: Reduction = "mean"
 ) -> Any:
     """Sigmoid and `binary_cross_entropy` in one. It takes raw scores and cannot saturate.
 
@@ -96,7 +97,7 @@ def binary_cross_entropy_with_logits(
     return _reduce(lambda z, t: softplus(z) - z * t, prediction, target, reduction)
 
 
-def cross_entropy(prediction: Any, target: Any, *, reduction: str = "mean") -> Any:
+def cross_entropy(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Any:
     """-log of the softmax probability of the right class. It takes raw scores, classes last.
 
     The target holds class numbers from 0, or probabilities in the shape of the scores.
@@ -104,7 +105,7 @@ def cross_entropy(prediction: Any, target: Any, *, reduction: str = "mean") -> A
     >>> cross_entropy(Tensor([[900, 0, -900]]), [1]).item()
     900.0
     """
-    scores, target = as_tensor(prediction), as_tensor(target)
+    scores, truth = as_tensor(prediction), as_tensor(target)
     shape = scores.shape
     classes = shape[-1] if shape else 1
     if classes < 2:
@@ -112,39 +113,34 @@ def cross_entropy(prediction: Any, target: Any, *, reduction: str = "mean") -> A
             f"cross_entropy needs a score for each class, not shape {shape}. "
             "For one output, use binary_cross_entropy_with_logits."
         )
-    if target.shape == shape:
-        _require_probability(target, "target", "Give one class number per row instead.")
+    if truth.shape == shape:
+        _require_probability(truth, "target", "Give one class number per row instead.")
     else:
-        _check_shapes(shape[:-1], target.shape, shape)
-        target = one_hot(target, classes).reshape(shape)
-    loss = weighted_sum(log_softmax(scores), target, -_divisor(scores.size // classes, reduction))
-    from_values = scores is not prediction and _values(prediction)
-    return loss.values() if from_values else loss
+        _check_shapes(shape[:-1], truth.shape, shape)
+        truth = one_hot(truth, classes).reshape(shape)
+    log_p = log_softmax(scores)
+    log_p = where((truth > 0) | (log_p > -np.inf), log_p, 0)  # 0 * log(0) counts as 0
+    loss = (truth * log_p).sum() / -_divisor(scores.size // classes, reduction)
+    return loss.values() if _values(prediction) else loss
 
 
-def one_hot(labels: Any, classes: int) -> Any:
+def one_hot(labels: Array, classes: int) -> Array:
     """A row for each label, with 1 in that label's column and 0 in the others."""
     labels = labels.reshape(-1, 1)
-    rows = labels == _class_numbers(classes)
-    if type(rows) is ndarray and np.count_nonzero(rows) == len(rows):
-        return rows.astype(float)
+    rows = labels == np.arange(classes)[None]
     message = f"{{}} is not a class: with {classes} scores, labels are 0 to {classes - 1}."
-    require(rows.sum(axis=1, keepdims=True), labels, message)  # jit repeats this on every call
+    require(rows.sum(axis=1, keepdims=True), labels, message)
     return rows
 
 
-@lru_cache(maxsize=16)
-def _class_numbers(classes: int) -> np.ndarray:
-    return np.arange(float(classes))[None]
-
-
-def _reduce(formula: Callable, prediction: Any, target: Any, reduction: str) -> Any:
+def _reduce(formula: Loss, prediction: Data, target: Data, reduction: Reduction) -> Any:
     """Apply a formula to each pair: to whole Tensors at once, or to Values one by one."""
-    p = as_tensor(prediction)
-    t = _paired(p, target)
+    p, t = as_tensor(prediction), as_tensor(target)
+    _check_shapes(p.shape, t.shape, p.shape)
     n = _divisor(p.size, reduction)
     if values := _values(prediction):
-        targets = _values(target) or (t.ravel().tolist() if type(t) is ndarray else _cells(t))
+        flat = t.reshape(-1)
+        targets = _values(target) or (flat.values() if isinstance(t, Tensor) else flat.tolist())
         terms = [formula(a, b) for a, b in zip(values, targets, strict=True)]
         loss = total(terms) if len(terms) > 1 else terms[0]
         return loss / n if n > 1 else loss
@@ -152,17 +148,7 @@ def _reduce(formula: Callable, prediction: Any, target: Any, reduction: str) -> 
     return cells.mean() if reduction == "mean" else cells.sum()
 
 
-def _paired(p: Any, target: Any) -> Any:
-    t = as_tensor(target)
-    _check_shapes(p.shape, t.shape, p.shape)
-    return t
-
-
-def _cells(t: Tensor) -> list:
-    return t.reshape(-1).values()
-
-
-def _values(x: Any) -> list:
+def _values(x: Data) -> list[Value]:
     """The Values in x, in order, if it is made of nothing else."""
     if isinstance(x, np.ndarray) and x.dtype == object:
         x = x.tolist()
@@ -170,9 +156,13 @@ def _values(x: Any) -> list:
     return items if all(isinstance(item, Value) for item in items) else []
 
 
-def _check_shapes(expected: tuple, target: tuple, prediction: tuple) -> None:
+def _check_shapes(
+    expected: tuple[int, ...], target: tuple[int, ...], prediction: tuple[int, ...]
+) -> None:
     if target not in (expected, (*expected, 1)) and expected != (*target, 1):
-        labels = " If they are class labels, use loss=nn.cross_entropy." * (target == expected[:-1])
+        labels = ""
+        if target == expected[:-1]:
+            labels = " If they are class labels, use loss=nn.cross_entropy."
         raise ValueError(
             f"Predictions of shape {prediction} do not pair up with targets of shape {target}. "
             f"Give targets of shape {expected}, or change the size of the model's last layer."
@@ -180,7 +170,7 @@ def _check_shapes(expected: tuple, target: tuple, prediction: tuple) -> None:
         )
 
 
-def _divisor(n: int, reduction: str) -> int:
+def _divisor(n: int, reduction: Reduction) -> int:
     if reduction not in ("mean", "sum"):
         raise ValueError(f"reduction must be 'mean' or 'sum', not {reduction!r}.")
     if not n:
@@ -188,6 +178,6 @@ def _divisor(n: int, reduction: str) -> int:
     return n if reduction == "mean" else 1
 
 
-def _require_probability(x: Any, what: str, remedy: str) -> None:
+def _require_probability(x: Array, what: str, remedy: str) -> None:
     outside = (x < 0) | (x > 1)  # nan is left for backward() to trace to its source
     require(np.equal(outside, 0), x, f"The {what} {{}} is not between 0 and 1. {remedy}")

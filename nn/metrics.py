@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from autograd.toolkit import as_tensor, numbers, require
+from autograd.arrays import Data, as_tensor, numbers
+from autograd.compiler import require
 
 CLEARLY_RAW = 4  # a model trained towards 0 and 1 does not stray this far
 
 
-def accuracy(prediction: Any, target: Any, *, threshold: float | None = None) -> float:
+def accuracy(prediction: Data, target: Data, *, threshold: float | None = None) -> float:
     """The share of samples that got the right class.
 
     >>> accuracy([0.9, 0.2, 0.6, 0.7], [1, 0, 0, 1])
@@ -24,7 +25,9 @@ def accuracy(prediction: Any, target: Any, *, threshold: float | None = None) ->
     return float(np.mean(said == truth))
 
 
-def confusion_matrix(prediction: Any, target: Any, *, threshold: float | None = None) -> np.ndarray:
+def confusion_matrix(
+    prediction: Data, target: Data, *, threshold: float | None = None
+) -> np.ndarray:
     """Counts, with a row for each true class and a column for each predicted class, in order.
 
     >>> confusion_matrix([1, 0, 1, 1], [1, 0, 0, 1])
@@ -37,7 +40,9 @@ def confusion_matrix(prediction: Any, target: Any, *, threshold: float | None = 
     return np.bincount(truth * n + said, minlength=n * n).reshape(n, n)
 
 
-def precision(prediction: Any, target: Any, *, average: Any = "auto", threshold: Any = None) -> Any:
+def precision(
+    prediction: Data, target: Data, *, average: str | None = "auto", threshold: float | None = None
+) -> Any:
     """Of the samples that it called positive, the share that are.
 
     With two classes it scores class 1. With more it averages over the classes ("macro").
@@ -49,7 +54,9 @@ def precision(prediction: Any, target: Any, *, average: Any = "auto", threshold:
     return _share(prediction, target, average, threshold, of_said=1)
 
 
-def recall(prediction: Any, target: Any, *, average: Any = "auto", threshold: Any = None) -> Any:
+def recall(
+    prediction: Data, target: Data, *, average: str | None = "auto", threshold: float | None = None
+) -> Any:
     """Of the samples that are positive, the share that it found. Options as for `precision`.
 
     >>> recall([1, 0, 0, 0], [1, 1, 1, 1])
@@ -58,7 +65,9 @@ def recall(prediction: Any, target: Any, *, average: Any = "auto", threshold: An
     return _share(prediction, target, average, threshold, of_said=0)
 
 
-def f1(prediction: Any, target: Any, *, average: Any = "auto", threshold: Any = None) -> Any:
+def f1(
+    prediction: Data, target: Data, *, average: str | None = "auto", threshold: float | None = None
+) -> Any:
     """The harmonic mean of precision and recall. Options as for `precision`.
 
     >>> f1([1, 1, 0, 0], [1, 0, 1, 1])
@@ -67,7 +76,9 @@ def f1(prediction: Any, target: Any, *, average: Any = "auto", threshold: Any = 
     return _share(prediction, target, average, threshold, of_said=0.5)
 
 
-def _share(prediction: Any, target: Any, average: Any, threshold: Any, of_said: float) -> Any:
+def _share(
+    prediction: Data, target: Data, average: str | None, threshold: float | None, of_said: float
+) -> Any:
     """Hits, out of a blend of how often a class was said and how often it was true."""
     if average not in ("auto", "macro", "weighted", "micro", None):
         raise ValueError(f"average is 'macro', 'weighted', 'micro' or None, not {average!r}.")
@@ -88,7 +99,9 @@ def _share(prediction: Any, target: Any, average: Any, threshold: Any, of_said: 
     return scores if average is None else float(np.average(scores, weights=weights))
 
 
-def labels(prediction: Any, target: Any, threshold: Any = None) -> tuple[np.ndarray, np.ndarray]:
+def labels(
+    prediction: Data, target: Data, threshold: float | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The predicted and the true class of each sample."""
     scores, truth = (np.atleast_1d(numbers(as_tensor(x))) for x in (prediction, target))
     shapes = f"predictions of shape {scores.shape} with targets of shape {truth.shape}"

@@ -1,13 +1,15 @@
 """Module: a model is just its fields."""
 
-from collections.abc import Iterator
+import operator
+import sys
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self, SupportsIndex
 
 import numpy as np
 
-from autograd import Node, Tensor, no_grad
-from autograd.toolkit import as_array, as_tensor, home, mark, numbers, position
+from autograd import Node, no_grad
+from autograd.arrays import Array, Cell, Data, as_array, as_tensor, home, numbers, position
 
 
 class Module:
@@ -30,20 +32,16 @@ class Module:
         return self.forward(*args, **kwargs)
 
     def forward(self, x: Any) -> Any:
-        """What the model computes. Call the model itself to run it.
-
-        >>> Linear(3, 2).forward(np.ones((5, 3))).shape
-        (5, 2)
-        """
+        """What the model computes. Call the model itself to run it."""
         raise NotImplementedError(f"Give {type(self).__name__} a method forward(self, x).")
 
-    def parameters(self) -> list:
+    def parameters(self) -> list[Any]:
         """Every parameter once, frozen or not. A Layer's are scalar Values.
 
         >>> len(MLP(2, [16, 16, 1]).parameters())
         337
         """
-        return [leaf for _, leaf in self.named_parameters()]
+        return Parameters([leaf for _, leaf in self.named_parameters()], self)
 
     def named_parameters(self) -> list[tuple[str, Any]]:
         """The parameters, each with its path in the model.
@@ -70,36 +68,21 @@ class Module:
         return [pair for pair in _walk("", self, False, set()) if isinstance(pair[1], Module)]
 
     def zero_grad(self) -> None:
-        """Reset every gradient, since `backward()` adds to what is there.
-
-        >>> model = Neuron(1, activation=None)
-        >>> model([2.0]).backward()
-        >>> model.zero_grad()
-        >>> model.b.grad
-        0.0
-        """
+        """Reset every gradient, since `backward()` adds to what is there."""
         for leaf in stored(self):
             leaf.grad = None
 
-    def train(self, mode: bool = True) -> Any:
-        """Switch on what belongs to training only, such as dropout.
-
-        >>> Dropout().eval().train().training
-        True
-        """
+    def train(self, mode: bool = True) -> Self:
+        """Switch on what belongs to training only, such as dropout."""
         for _, module in self.named_modules():
             module.training = mode
         return self
 
-    def eval(self) -> Any:
-        """Switch off what belongs to training only.
-
-        >>> Dropout(0.9).eval()(Tensor([[1, 2]]))
-        Tensor([[1., 2.]])
-        """
+    def eval(self) -> Self:
+        """Switch off what belongs to training only."""
         return self.train(False)
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Data) -> Array:
         """The outputs as a plain array, computed in eval mode and without a graph.
 
         >>> MLP(2, [4, 1]).predict([[0, 0], [0, 1], [1, 1]]).shape
@@ -113,11 +96,14 @@ class Module:
         return vars(self)
 
     def _leaves(self, cells: bool) -> list[tuple[str, Any]]:
-        return [
-            (name, mark(item, "parameter"))
-            for name, item in _walk("", self, cells, set())
-            if isinstance(item, Node) and home(item)[0].op is None
-        ]
+        found: dict[
+            object, tuple[str, Node]
+        ] = {}  # by where each is stored, so a tied one counts once
+        for name, item in _walk("", self, cells, set()):
+            if isinstance(item, Node) and home(item)[0].op is None:
+                item.role = item.role or "parameter"
+                found.setdefault(_place(item), (name, item))
+        return list(found.values())
 
     def __repr__(self) -> str:
         inner = [
@@ -129,7 +115,43 @@ class Module:
         return type(self).__name__ + ("(\n" + "\n".join(inner) + "\n)" if inner else "()")
 
 
-def _walk(name: str, item: Any, cells: bool, seen: set, deep: bool = True) -> Iterator[tuple]:
+class Parameters(list[Any]):
+    """A model's parameters. `p in parameters` asks for that very one, though == compares cells."""
+
+    def __init__(self, parameters: Iterable[Node], model: Module) -> None:
+        super().__init__(parameters)
+        self.model = model
+
+    def is_whole(self) -> bool:
+        """Whether these are still all of the model's parameters, and no others."""
+        own = self.model.parameters()
+        return len(own) == len(self) and all(map(operator.is_, own, self))
+
+    def __contains__(self, item: object) -> bool:
+        return self.count(item) > 0
+
+    def count(self, item: object) -> int:
+        return list(map(_place, self)).count(_place(item))
+
+    def index(
+        self, item: object, start: SupportsIndex = 0, stop: SupportsIndex = sys.maxsize
+    ) -> int:
+        if item not in self:
+            raise ValueError(f"{item!r} is not one of these parameters.")
+        return list(map(_place, self)).index(_place(item), start, stop)
+
+    def remove(self, item: object) -> None:
+        del self[self.index(item)]
+
+
+def _place(item: object) -> tuple[int, tuple[int, ...] | None]:
+    """Which number or array this is: the same for two windows on one cell."""
+    return (id(item.owner), item.at) if isinstance(item, Cell) else (id(item), None)
+
+
+def _walk(
+    name: str, item: Any, cells: bool, seen: set[int], deep: bool = True
+) -> Iterator[tuple[str, Any]]:
     """Every Module and node in `item`, once each, with its dotted path."""
     if not isinstance(item, (Module, Node, list, tuple, dict)) or id(item) in seen:
         return
@@ -142,7 +164,7 @@ def _walk(name: str, item: Any, cells: bool, seen: set, deep: bool = True) -> It
         yield from _walk(f"{name}.{key}" if name else str(key), field, cells, seen, deep)
 
 
-def stored(model: Module) -> list:
+def stored(model: Module) -> list[Any]:
     """A model's parameters, as whole Tensors unless its class lists them in its own way."""
     if type(model).parameters is not Module.parameters:
         return list(model.parameters())
@@ -150,7 +172,7 @@ def stored(model: Module) -> list:
 
 
 @contextmanager
-def in_mode(model: Any, training: bool) -> Iterator[None]:
+def in_mode(model: Module, training: bool) -> Iterator[None]:
     """Train or eval mode for a while; then each module has its own mode back."""
     before = [(module, module.training) for _, module in model.named_modules()]
     try:
@@ -161,7 +183,7 @@ def in_mode(model: Any, training: bool) -> Iterator[None]:
             module.training = was
 
 
-def plain(data: Any, what: str) -> np.ndarray:
+def plain(data: Data, what: str) -> Array:
     """Data as a finite array: of float64, or of int64 if it came as integers, which can index."""
     data = numbers(data) if isinstance(data, Node) else data
     array = as_array(data, what, copy=False)
@@ -176,27 +198,9 @@ def plain(data: Any, what: str) -> np.ndarray:
     return array.astype(np.int64) if whole else array
 
 
-def as_rows(model: Module, X: np.ndarray) -> np.ndarray:
+def as_rows(model: Module, X: Array) -> Array:
     """For a model with one input, a flat array means one number per row."""
     if X.ndim != 1:
         return X
     sized = (m for _, m in model.named_modules() if hasattr(m, "nin") or hasattr(m, "weight"))
     return X[:, None] if getattr(next(sized, None), "nin", 0) == 1 else X
-
-
-class Weights:
-    """A field that holds a Tensor for good: assigning to it writes into that Tensor."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    def __set__(self, module: Module, new: Any) -> None:
-        new = numbers(new) if isinstance(new, Node) else new
-        if self.name in vars(module):
-            vars(module)[self.name].data = new
-        else:
-            vars(module)[self.name] = mark(Tensor(new), "bias" if "bias" in self.name else "weight")
-
-
-def weights() -> Any:
-    return Weights()

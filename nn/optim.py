@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from autograd import Node, Tensor, Value, maximum
-from autograd.toolkit import assign, home, learning, mark, peek, strictly
+from autograd import Node, Tensor, maximum
+from autograd.arrays import Array, numbers
 
-from .module import Module, stored
+from .holdings import Holdings, Params
 
 
 class Optimizer:
@@ -31,60 +31,45 @@ class Optimizer:
     0.5
     """
 
-    def __init__(self, params: Any, lr: float, *, weight_decay: float = 0) -> None:
-        self._given = _by_owner(params)  # each leaf, with a mask if only some cells were given
-        self._state: dict[Any, tuple] = {}
+    def __init__(self, params: Params, lr: float, *, weight_decay: float = 0) -> None:
+        self._held = Holdings(params)
+        self._state: dict[Node, tuple[Tensor, ...]] = {}
+        self._kept = (0, 0)
         self._lr = Tensor(0.0, requires_grad=False)  # a node, so that jit sees it change
         self.lr = lr
         self.weight_decay = _checked("weight_decay", weight_decay)
 
     @property
     def lr(self) -> float:
-        """The learning rate. It can be changed between steps.
-
-        >>> Adam([Value(1.0)]).lr
-        0.001
-        """
+        """The learning rate. It can be changed between steps."""
         return self._lr.item()
 
     @lr.setter
     def lr(self, lr: float) -> None:
         self._lr.data = _checked("lr", lr)
 
-    def update(self, w: Any, g: Any, lr: Any, *state: Any) -> tuple:
-        """The new weights and then the new state, from the weights and their gradient.
-
-        >>> SGD([Value(0.0)], lr=0.5).update(10.0, 4.0, 0.5)
-        (8.0,)
-        """
+    def update(self, w: Array, g: Array, lr: float, *state: Array) -> tuple[Array, ...]:
+        """The new weights and then the new state, from the weights and their gradient."""
         raise NotImplementedError
 
     def keep(self, arrays: int, counters: int = 0) -> None:
         """Give each parameter some state for `update`: arrays in its shape, then single numbers.
 
         All start at 0. State that is already there is kept.
-
-        >>> Optimizer([Tensor([1, 2])], lr=0.1).keep(arrays=1)
         """
-        for leaf in self._given:
-            shapes = [leaf.shape] * arrays + [()] * counters
-            zeros = (Tensor(np.zeros(shape), requires_grad=False) for shape in shapes)
-            self._state.setdefault(leaf, tuple(zeros))
+        self._kept = (arrays, counters)
 
     def zero_grad(self) -> None:
-        """Reset the gradients, since `backward()` adds to what is there.
-
-        >>> w = Value(1.0)
-        >>> w.backward()
-        >>> SGD([w], lr=0.1).zero_grad()
-        >>> w.grad
-        0.0
-        """
-        for leaf, given in self._given.items():
-            leaf.grad = None if given is None else np.where(given, 0.0, leaf.grad)
+        """Reset the gradients, since `backward()` adds to what is there."""
+        for leaf, mask in self._held.leaves().items():
+            grad = None
+            if mask is not None and leaf.peek_grad() is not None:
+                others = np.where(mask, 0.0, leaf.peek_grad())  # the cells that were not given
+                grad = others if others.any() else None
+            leaf.assign_grad(grad)
 
     def step(self, *, clip: float | None = None) -> None:
-        """Update every unfrozen parameter, or none if a result would not be finite.
+        """Update each unfrozen parameter that has a gradient; or none, if a result is not finite.
 
         `clip` shortens the whole gradient to that length, if it is longer.
 
@@ -94,41 +79,48 @@ class Optimizer:
         >>> w.data
         8.0
         """
-        learners, read = learning(self._given), peek
-        if type(self).update.__module__ != __name__:  # somebody else's update may work in place
-            learners = [(leaf, np.array(w), np.array(g), mask) for leaf, w, g, mask in learners]
-            read = _copy_of
+        read = numbers if type(self) in (SGD, Adam) else _copy  # another update may work in place
         try:
-            changes = strictly(self._plan, learners, read, clip)
+            with np.errstate(all="raise", under="ignore"):
+                changes = self._plan(lambda leaf: leaf.peek_grad(), read, clip)
         except FloatingPointError as error:
             raise FloatingPointError(
                 f"No weight was changed, because the update is not finite ({error}). "
                 "Lower the learning rate."
             ) from None
-        assign(changes)
+        for leaf, new in changes.items():
+            leaf.assign(new)
 
-    def _plan(self, learners: list, read: Callable, clip: float | None) -> dict:
-        """The new numbers for each weight and piece of state. Nothing is changed yet.
-
-        A learner is a leaf, its numbers, its gradient, and a mask if only some cells may move.
-        """
-        lr = read(self._lr)
-        changes: dict = {}
+    def _plan(
+        self, grad_of: Callable[[Node], Any], read: Callable[[Any], Any], clip: float | None
+    ) -> dict[Node, Array]:
+        """The new numbers for each weight and piece of state. Nothing is changed yet."""
+        learners = [
+            (leaf, read(grad), _moving_cells(leaf, mask))
+            for leaf, mask in self._held.leaves().items()
+            if leaf.requires_grad and (grad := grad_of(leaf)) is not None
+        ]
         scale = None if clip is None else _shortening(learners, clip)
-        for leaf, w, g, mask in learners:
+        lr, changes = read(self._lr), {}
+        for leaf, g, mask in learners:
+            w, state = read(leaf), self._state_of(leaf)
             if scale is not None:
                 g = g * scale
             if self.weight_decay:
                 g = g + self.weight_decay * w
             if mask is not None:
                 g = np.where(mask, g, 0.0)
-            if state := self._state.get(leaf):
-                new, *rest = self.update(w, g, lr, *map(read, state))
-                changes.update(zip(state, rest, strict=True))
-            else:
-                (new,) = self.update(w, g, lr)
-            changes[leaf] = new if mask is None else np.where(mask, new, w)
+            new, *new_state = self.update(w, g, lr, *map(read, state))
+            changes[leaf] = new if mask is None else np.where(mask, new, read(leaf))
+            changes.update(zip(state, new_state, strict=True))
         return changes
+
+    def _state_of(self, leaf: Node) -> tuple[Tensor, ...]:
+        arrays, counters = self._kept
+        if arrays + counters and leaf not in self._state:
+            shapes = [leaf.shape] * arrays + [()] * counters
+            self._state[leaf] = tuple(Tensor(np.zeros(s), requires_grad=False) for s in shapes)
+        return self._state.get(leaf, ())
 
     def __repr__(self) -> str:
         options = [f"{k}={v!r}" for k, v in vars(self).items() if not k.startswith("_")]
@@ -142,8 +134,10 @@ class SGD(Optimizer):
     SGD(lr=0.1, weight_decay=0.0, momentum=0.9)
     """
 
+    momentum: float
+
     def __init__(
-        self, params: Any, lr: float, *, momentum: float = 0, weight_decay: float = 0
+        self, params: Params, lr: float, *, momentum: float = 0, weight_decay: float = 0
     ) -> None:
         super().__init__(params, lr, weight_decay=weight_decay)
         self.momentum = momentum
@@ -153,7 +147,7 @@ class SGD(Optimizer):
             self.keep(arrays=1)  # the velocity
         super().__setattr__(name, value)
 
-    def update(self, w: Any, g: Any, lr: Any, *state: Any) -> tuple:
+    def update(self, w: Array, g: Array, lr: float, *state: Array) -> tuple[Array, ...]:
         if not state:
             return (w - lr * g,)
         velocity = self.momentum * state[0] + g
@@ -162,6 +156,8 @@ class SGD(Optimizer):
 
 class Adam(Optimizer):
     """Give each weight its own step size, from running averages of its gradient and its square.
+
+    This is Algorithm 1 of Kingma and Ba (2015).
 
     >>> w = Value(1.0)
     >>> (1000 * w).backward()
@@ -172,7 +168,7 @@ class Adam(Optimizer):
 
     def __init__(
         self,
-        params: Any,
+        params: Params,
         lr: float = 1e-3,
         *,
         betas: tuple[float, float] = (0.9, 0.999),
@@ -184,32 +180,34 @@ class Adam(Optimizer):
         self.eps = _checked("eps", eps)
         self.keep(arrays=2, counters=1)
 
-    def update(self, w: Any, g: Any, lr: Any, *state: Any) -> tuple:
-        (total, squares, t), (b1, b2) = state, self.betas
-        total, squares = b1 * total, b2 * squares  # sums in which the older steps fade
-        total += g
-        squares += g * g
+    def update(self, w: Array, g: Array, lr: float, *state: Array) -> tuple[Array, ...]:
+        m, v, t = state
+        beta1, beta2 = self.betas
         t = t + 1
-        # Dividing each sum by the sum of its fading weights, 1 + b + b**2 + ..., gives an average.
-        # The step is lr * average / (sqrt(average square) + eps), with the scalars gathered.
-        n1, root_n2 = (1 - b1**t) / (1 - b1), ((1 - b2**t) / (1 - b2)) ** 0.5
-        size = np.sqrt(squares)
-        size += self.eps * root_n2
-        step = total / size
-        step *= root_n2 / -n1 * lr
-        step += w
-        return step, total, squares, t
+        m = beta1 * m + (1 - beta1) * g  # a running average of the gradient
+        v = beta2 * v + (1 - beta2) * g**2  # and of its square
+        m_hat = m / (1 - beta1**t)  # both began at 0, which makes them too small at first
+        v_hat = v / (1 - beta2**t)
+        w = w - lr * m_hat / (np.sqrt(v_hat) + self.eps)
+        return w, m, v, t
 
 
-def _shortening(learners: list, clip: float) -> Any:
+def _moving_cells(leaf: Node, given: Array | None) -> Array | None:
+    """A mask of the cells that were given and are not frozen; None if that is all of them."""
+    if isinstance(leaf, Tensor) and isinstance(leaf.trainable, np.ndarray):
+        return leaf.trainable if given is None else given & leaf.trainable
+    return given
+
+
+def _shortening(learners: list[tuple[Node, Array, Array | None]], clip: float) -> float:
     """The factor that brings the whole gradient down to a length of `clip`."""
-    grads = [g if mask is None else g * mask for _, _, g, mask in learners]
+    grads = [g if mask is None else g * mask for _, g, mask in learners]
     length = np.sqrt(sum(np.sum(np.square(g)) for g in grads))
     return clip / maximum(length + 1e-6, clip) + 0 * length  # an overflow must not pass for 0
 
 
-def _copy_of(node: Any) -> np.ndarray:
-    return np.array(peek(node))
+def _copy(data: object) -> Array:
+    return np.array(numbers(data))
 
 
 def _checked(name: str, x: float, below: float = math.inf) -> float:
@@ -217,27 +215,3 @@ def _checked(name: str, x: float, below: float = math.inf) -> float:
         limit = "" if below == math.inf else f" and below {below}"
         raise ValueError(f"{name} must be a number of at least 0{limit}, not {x!r}.")
     return float(x)
-
-
-def _by_owner(params: Any) -> dict[Any, Any]:
-    """The leaves that hold the given parameters, so that arrays can be updated whole."""
-    if callable(params) and not isinstance(params, Module):
-        raise TypeError("Give the optimiser model.parameters(), with its brackets, or the model.")
-    given: dict[Any, Any] = {}
-    for item in [params] if isinstance(params, (Module, Node)) else params:
-        for param in stored(item) if isinstance(item, Module) else [item]:
-            leaf, at = home(param)
-            if not isinstance(leaf, (Value, Tensor)) or leaf.op is not None:
-                raise TypeError(
-                    f"An optimiser changes leaves, and {param!r} is not one. Give it the Values "
-                    "or Tensors that you made yourself, or model.parameters()."
-                )
-            if mark(leaf, "parameter") not in given:
-                given[leaf] = np.zeros(leaf.shape, bool)
-            given[leaf][at or ()] = True
-    if not given:
-        raise ValueError(
-            "The optimiser was given no parameters. Keep the model's layers, Values and Tensors "
-            "in its fields (self.layer = ...), and pass model.parameters()."
-        )
-    return {leaf: None if mask.all() else mask for leaf, mask in given.items()}

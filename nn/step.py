@@ -3,16 +3,24 @@
 from collections.abc import Callable
 from typing import Any
 
-from autograd import Node, TraceError, no_grad
-from autograd.toolkit import compiled_step, gradients, home, learning
+from autograd import Tensor, TraceError, Value, no_grad
+from autograd.arrays import Data, home
+from autograd.calculus import gradients
+from autograd.compiler import compiled_step
 
+from .losses import Loss
 from .module import Module, stored
 from .optim import Optimizer
 
 
 def train_step(
-    model: Callable, loss: Callable, optimizer: Any, *, jit: bool = False, clip: float | None = None
-) -> Callable:
+    model: Callable[[Any], Any],
+    loss: Loss,
+    optimizer: Optimizer,
+    *,
+    jit: bool = False,
+    clip: float | None = None,
+) -> Callable[[Data, Data], float]:
     """A function `step(X, y)` that trains on one batch, and returns the loss before the update.
 
     With `jit=True` the whole step is compiled. `clip` limits the length of the gradient.
@@ -30,7 +38,7 @@ def train_step(
         raise TypeError(f"The optimiser is one such as nn.SGD(model, lr=0.1), not {optimizer!r}.")
     if isinstance(model, Module) and isinstance(optimizer, Optimizer):
         own = {home(leaf)[0] for leaf in stored(model)}
-        if own and own.isdisjoint(optimizer._given):
+        if own and own.isdisjoint(optimizer._held.leaves()):
             raise ValueError(
                 "This optimiser holds none of this model's parameters, so the model would not "
                 "learn. If you built the model again, build the optimiser again too."
@@ -39,10 +47,8 @@ def train_step(
         raise ValueError(f"clip is the longest gradient to allow, so above 0, not {clip}.")
     options = {} if clip is None else {"clip": clip}
 
-    def step(X: Any, y: Any) -> float:
-        value = loss(model(X), y)
-        if not isinstance(value, Node) or not value.requires_grad:
-            raise _no_gradient(value)
+    def step(X: Data, y: Data) -> float:
+        value = _tracked(loss(model(X), y))
         optimizer.zero_grad()
         value.backward()
         optimizer.step(**options)
@@ -56,27 +62,28 @@ def train_step(
             "jit compiles an nn.Optimizer's update(), not its own step() or zero_grad()."
         )
 
-    def plan(X: Any, y: Any) -> tuple:
+    def plan(X: Data, y: Data) -> tuple[Any, ...]:
         """The same step, described and not done: the loss, the new weights, and the gradients."""
-        value = loss(model(X), y)
-        if not isinstance(value, Node) or not value.requires_grad:
-            raise _no_gradient(value)
-        leaves = [leaf for leaf in optimizer._given if leaf.requires_grad]
-        grads = dict(zip(leaves, gradients(value, leaves, True, unused=False), strict=True))
+        value = _tracked(loss(model(X), y))
+        masks = {
+            leaf: mask for leaf, mask in optimizer._held.leaves().items() if leaf.requires_grad
+        }
+        found = gradients(value, list(masks), as_nodes=True)
         with no_grad():
-            learners = learning(optimizer._given, grads)
-            grads |= {leaf: g * mask for leaf, _, g, mask in learners if mask is not None}
-            return value, optimizer._plan(learners, lambda node: node, clip), grads
+            shown = dict.fromkeys(masks)  # what each .grad is to be afterwards
+            for leaf, grad in found.items():
+                shown[leaf] = grad if masks[leaf] is None else grad * masks[leaf]
+            return value, optimizer._plan(found.get, lambda node: node, clip), shown
 
     return compiled_step(plan, step)
 
 
-def _no_gradient(value: Any) -> Exception:
-    if isinstance(value, Node):
-        return RuntimeError(
-            "Nothing is tracked in the loss: unfreeze a weight, or leave no_grad()."
+def _tracked(value: object) -> Value | Tensor:
+    if not isinstance(value, (Value, Tensor)):
+        raise TypeError(
+            f"The loss is a plain {type(value).__name__}, which has no gradient. Use a loss such "
+            "as nn.mse or nn.cross_entropy; a metric such as accuracy belongs in metrics=[...]."
         )
-    return TypeError(
-        f"The loss is a plain {type(value).__name__}, which has no gradient. Use a loss such as "
-        "nn.mse or nn.cross_entropy; a metric such as accuracy belongs in metrics=[...]."
-    )
+    if not value.requires_grad:
+        raise RuntimeError("Nothing is tracked in the loss: unfreeze a weight, or leave no_grad().")
+    return value

@@ -2,24 +2,25 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from autograd.toolkit import home, numbers
+from autograd.arrays import home, numbers
 
 from .init import ACTIVATIONS, activation_name
 from .module import Module
 
 FORMAT = 1
+Model = TypeVar("Model", bound=Module)
 
 
-def save(model: Module, path: Any) -> None:
+def save(model: Module, path: str | os.PathLike[str]) -> None:
     """Write the weights to an .npz file. If it fails half way, an earlier file stays whole.
 
     >>> save(MLP(2, [4, 1]), "model.npz")
     """
-    arrays = {name: numbers(leaf) for name, leaf in _leaves(model).items()}
+    arrays: dict[str, Any] = {name: numbers(leaf) for name, leaf in _leaves(model).items()}
     for name, array in arrays.items():
         if not np.isfinite(array).all():
             raise ValueError(f"Nothing was saved, because {name} holds inf or nan.")
@@ -40,7 +41,7 @@ def save(model: Module, path: Any) -> None:
         draft.unlink(missing_ok=True)
 
 
-def load(model: Module, path: Any) -> Any:
+def load(model: Model, path: str | os.PathLike[str]) -> Model:
     """Read saved weights into a model built the same way, and return it. On any error the model
     is left as it was.
 
@@ -77,11 +78,11 @@ def load(model: Module, path: Any) -> Any:
     return model
 
 
-def _differs(name: str, saved: Any, ours: Any) -> str:
+def _differs(name: str, saved: object, ours: object) -> str:
     return f"{name} is {saved} in the file but {ours} in the model"
 
 
-def _read(path: Any) -> dict[str, np.ndarray]:
+def _read(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
     with open(Path(path).expanduser(), "rb") as file:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
@@ -92,7 +93,7 @@ def _read(path: Any) -> dict[str, np.ndarray]:
             ) from None
 
 
-def _leaves(model: Any) -> dict[str, Any]:
+def _leaves(model: Module) -> dict[str, Any]:
     if not isinstance(model, Module):
         raise TypeError(f"The model comes first and then the path, not {type(model).__name__}.")
     pairs = model.named_tensors()

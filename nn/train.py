@@ -7,33 +7,35 @@ from typing import Any
 
 import numpy as np
 
+from autograd.arrays import Data
+
 from . import advice, losses
 from .data import split, table
 from .history import History, Judge
-from .init import count
+from .init import Seed, count
 from .module import Module, in_mode
-from .optim import SGD, Adam
+from .optim import SGD, Adam, Optimizer
 from .step import train_step
 
 
 def fit(
     model: Module,
-    X: Any,
-    y: Any,
+    X: Data,
+    y: Data,
     *,
-    loss: Callable = losses.mse,
-    optimizer: Any = None,
+    loss: losses.Loss = losses.mse,
+    optimizer: Optimizer | type[SGD] | type[Adam] | None = None,
     lr: float | None = None,
     epochs: int = 100,
     batch_size: int | None = None,
-    validation: Any = None,
+    validation: float | tuple[Data, Data] | None = None,
     metrics: Any = (),
     patience: int | None = None,
     schedule: Callable[[int], float] | None = None,
     clip: float | None = None,
-    callback: Callable | None = None,
+    callback: Callable[[int, History], object] | None = None,
     progress: bool = True,
-    seed: Any = None,
+    seed: Seed = None,
     jit: bool = False,
 ) -> History:
     """Train a model on the rows of X and y. Ctrl-C stops it, and still returns the history.
@@ -61,7 +63,7 @@ def fit(
     epochs = count("epochs", epochs, least=0)
     random = np.random.default_rng(np.random.randint(2**31) if seed is None else seed)
     data, held_out = split(model, table(model, X, y), validation, random)
-    if optimizer is None or optimizer in (SGD, Adam):
+    if optimizer is None or isinstance(optimizer, type):
         optimizer = (optimizer or Adam)(model, 0.01)
     step = train_step(model, loss, optimizer, jit=jit, clip=clip)
     if lr is not None:
@@ -107,7 +109,9 @@ def fit(
 class Trainer:
     """Cuts the data into shuffled batches, and takes a step on each."""
 
-    def __init__(self, step: Any, data: tuple, batch_size: int | None, random: Any) -> None:
+    def __init__(
+        self, step: Any, data: tuple, batch_size: int | None, random: "np.random.Generator"
+    ) -> None:
         self.step, self.data, self.random = step, data, random
         self.n = n = len(data[0])
         self.size = n if batch_size is None else min(count("batch_size", batch_size), n)
@@ -136,7 +140,7 @@ class Trainer:
                 self.first = done[0] if math.isnan(self.first) else self.first
                 self.last = done[-1]
 
-    def _steps(self, batches: Any, out: np.ndarray) -> None:
+    def _steps(self, batches: np.ndarray | None, out: np.ndarray) -> None:
         """One step for each cell of `out`, on those rows of the data, or on all rows."""
         if hasattr(self.step, "loop"):
             self.step.loop(self.data, batches, out)

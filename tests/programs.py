@@ -52,6 +52,8 @@ def _tensor_step(lib, random, a, b):
         np.broadcast_shapes(tuple(a.shape), tuple(b.shape))
     except ValueError:
         b = b.mean()
+    if {len(a.shape), len(b.shape)} == {1, 2}:  # say so, or a column less a flat array is refused
+        a, b = (x[None] if len(x.shape) == 1 else x for x in (a, b))
     return _elementwise(lib, random, a, b)
 
 

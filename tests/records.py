@@ -5,7 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import autograd as ag
-from autograd import array_ops, fused, indexing, ops, reductions, toolkit
+from autograd.arrays import first_max, indexing, reductions
+from autograd.arrays import ops as array_ops
+from autograd.scalar import ops, sums
+from nn.dense import linear
 
 ANY, POSITIVE, NARROW = (-2.0, 2.0), (0.3, 2.5), (-1.2, 1.2)
 
@@ -83,13 +86,12 @@ ELEMENTWISE = [
     Record(ops.leaky_relu, ag.leaky_relu, lambda x, s: x * (x > 0) + s * x * (x < 0), (ANY, ANY)),
     Record(ops.maximum, ag.maximum, np.maximum, (ANY, ANY)),
     Record(ops.minimum, ag.minimum, np.minimum, (ANY, ANY)),
-    Record(ops.first_max, toolkit.first_max, np.maximum, (ANY, ANY)),
+    Record(ops.first_max, first_max, np.maximum, (ANY, ANY)),
     Record(ops.clip, ag.clip, np.clip, (ANY, NARROW, NARROW)),
     Record(ops.where, lambda c, a, b: ag.where(c > 0, a, b),
            lambda c, a, b: np.where(c > 0, a, b), (ANY, ANY, ANY)),
     Record(ops.identity, ops.identity, lambda x: x),
     Record(ops.detach, lambda x: x * (x.detach() > 0), lambda x: x * (x > 0)),
-    Record(ops.positive, lambda x: ops.positive(x) * x, lambda x: (x > 0) * x),
     same(ops.sign, lambda x: np.sign(x) * x),
     same(ops.floor, lambda x: np.floor(x) * x),
     step(ops.greater, np.greater), step(ops.greater_equal, np.greater_equal),
@@ -115,7 +117,7 @@ ARRAY = [
     *[arrays(op, lambda x, name=name, axis=axis, keep=keep: getattr(x, name)(axis, keepdims=keep),
              (2, 3, 2)) for name, op in REDUCTIONS.items() for axis, keep in AXES],
     arrays(reductions.var, lambda x: x.var(1, ddof=1) + x.std(1, ddof=1), (2, 3)),
-    arrays(array_ops.linear, toolkit.linear, (4, 3), (2, 3), (2,),
+    arrays(linear, linear, (4, 3), (2, 3), (2,),
            reference=lambda x, w, b: x @ w.T + b),
     arrays(array_ops.reshape, lambda x: x.reshape(3, -1).squeeze(), (2, 1, 3)),
     arrays(array_ops.transpose, lambda x: x.transpose(1, -1, 0).T, (2, 3, 2)),
@@ -128,18 +130,14 @@ ARRAY = [
            reference=lambda x: x[np.array([[2, 0], [2, 2]])]),
     arrays(indexing.put, lambda x: indexing.put(x, np.array([2.0, 0.0, 2.0]), 3), (3, 2),
            reference=lambda x: np.array([x[1], [0, 0], x[0] + x[2]])),
-    arrays(reductions.soft, lambda x: ag.softmax(x, 0), (2, 3), reference=lambda x: soft(x, 0)),
-    arrays(reductions.log_soft, ag.log_softmax, (2, 3), reference=lambda x: np.log(soft(x, 1))),
-    arrays(reductions.log_sum, ag.logsumexp, (2, 3), reference=lambda x: np.log(np.exp(x).sum(1))),
-    arrays(fused.dot_op, lambda a, b: ag.dot(a.values(), b.values()[:3], bias=b.values()[3]),
+    arrays(reductions.softmax, lambda x: ag.softmax(x, 0), (2, 3), reference=lambda x: soft(x, 0)),
+    arrays(reductions.log_softmax, ag.log_softmax, (2, 3), reference=lambda x: np.log(soft(x, 1))),
+    arrays(reductions.logsumexp, ag.logsumexp, (2, 3), reference=lambda x: np.log(np.exp(x).sum(1))),
+    arrays(sums.dot, lambda a, b: ag.dot(a.values(), b.values()[:3], bias=b.values()[3]),
            (3,), (4,), reference=lambda a, b: a @ b[:3] + b[3]),
-    arrays(reductions.squared_error, lambda a, b: toolkit.squared_error(a, b, 6), (2, 3), (2, 3),
-           reference=lambda a, b: np.mean((a - b) ** 2)),
-    arrays(reductions.weighted_sum, lambda a, b: toolkit.weighted_sum(a, b, 6), (2, 3), (2, 3),
-           reference=lambda a, b: np.mean(a * b)),
     arrays(reductions.norm, np.linalg.norm, (2, 3)),
     arrays(reductions.norm, lambda x: np.linalg.norm(x, axis=1, keepdims=True), (2, 3)),
-    arrays(fused.sum_op, lambda x: ag.total(x.values()), (4,), reference=np.sum),
+    arrays(sums.total, lambda x: ag.total(x.values()), (4,), reference=np.sum),
 ]
 # fmt: on
 RECORDS = ELEMENTWISE + ARRAY

@@ -1,14 +1,20 @@
-"""jit: run the same code natively.
+"""jit: run the same code natively. All that knows about tracing is in this package.
 
-trace.py runs a function once and keeps the graph, backward pass included. simplify.py tidies that
-graph, lower.py turns it into instructions on one flat buffer, and machine.py runs those. watch.py
-notices when a trace is out of date. There is no calculus here: the rules made the graph.
+trace.py runs a function once while tape.py keeps the graph, backward pass included. simplify.py
+tidies that graph, lower.py turns it into instructions on one flat buffer, and machine.py runs
+those. watch.py notices when a trace is out of date. There is no calculus here: the rules made the
+graph.
 """
 
 from collections.abc import Callable
+from typing import Any
+
+from .tape import TraceError, require, uniform
+
+__all__ = ["TraceError", "compiled_step", "jit", "require", "uniform"]
 
 
-def jit(fn: Callable) -> Callable:
+def jit(fn: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function of numbers and arrays. It gives the eager result, or refuses.
 
     The function is traced once for each shape of its arguments, and again if something that it
@@ -23,7 +29,7 @@ def jit(fn: Callable) -> Callable:
     return trace.jit(fn)
 
 
-def compiled_step(describe: Callable, eager: Callable) -> Callable:
+def compiled_step(describe: Callable[..., Any], eager: Callable[..., float]) -> Any:
     """A native `step(X, y)`. `describe(X, y)` gives (loss, new weights, gradients) as nodes."""
     from . import trace
 

@@ -7,21 +7,36 @@ Only when an instruction needs its operand in one run are the cells gathered.
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from .. import array_ops, indexing, ops, reductions
+from ..arrays import indexing, reductions
+from ..arrays.kernels import kernel
+from ..arrays.ops import ArrayOp, matmul
+from ..engine import Op
+from ..scalar import ops
 from . import simplify
-from .places import first, is_run, is_single, layout, row_step
+from .instructions import (
+    ARITY,
+    BLAS,
+    CHAIN,
+    CHECK,
+    DOTS,
+    GATHER,
+    HOST,
+    MAP,
+    MATMUL,
+    PUT,
+    STRIP,
+    TAKE,
+    WIDTH,
+)  # fmt: skip
+from .places import Place, first, is_run, is_single, layout, row_step
 from .simplify import Term
 
-MAP, GATHER, DOTS, MATMUL, BLAS, TAKE, PUT, COPY, CHECK, FEED, END, HOST = range(12)
-WIDTH = 17  # integers in an instruction
-STRIP, CHAIN = 256, 16  # cells in a strip, and ops in a chain: the buffer starts with that room
 LIMIT = 2**28  # cells: 2 GiB
-ARITY = {op: op.prints.count("{}") for op in ops.TABLE}
 
 # HOST hands an instruction back to NumPy. That pays for these ops on many cells, where NumPy has
 # vector code, and for large products: they use threads, which should all belong to one BLAS.
@@ -34,17 +49,17 @@ class Lowering:
     def __init__(self, must_be_finite: list[Term]) -> None:
         self.unchecked = dict.fromkeys(must_be_finite)
         self._spans: list[tuple[int, int]] = []  # the ends of each place that is read directly
-        self._results: list[Any] = []
+        self._results: list[Place] = []
         self.size = STRIP * CHAIN
         self.code: list[list[int]] = []
         self.tables: list[np.ndarray] = [np.zeros(0, np.int32)]
         self.table_size = 0
         self.constants: list[tuple[int, Any]] = []
-        self.host: dict[int, tuple[Callable, Any, list]] = {}  # instruction: kernel, out, inputs
+        self.host: dict[int, tuple[Callable, Place, list]] = {}  # instruction: kernel, out, inputs
         self._gathered: dict[bytes, int] = {}
         self.one, self.zero = self.store(1.0), self.store(0.0)
 
-    def new(self, shape: tuple) -> Any:
+    def new(self, shape: tuple) -> Place:
         n = math.prod(shape)
         start = self.size + (-self.size % 8 if n > 8 else 0)  # long runs start on a cache line
         self.size = start + n
@@ -52,12 +67,12 @@ class Lowering:
             raise MemoryError("This program needs over 2 GiB. Use smaller batches, or no jit.")
         return np.arange(start, start + n).reshape(shape)
 
-    def store(self, data: Any) -> Any:
+    def store(self, data: Any) -> Place:
         place = self.new(np.shape(data))
         self.constants.append((first(place), np.ravel(data)))
         return place
 
-    def place(self, term: Term) -> Any:
+    def place(self, term: Term) -> Place:
         if term.place is None:
             term.place = self.new(term.shape) if term.data is None else self.store(term.data)
         return term.place
@@ -71,7 +86,7 @@ class Lowering:
     def _note(self, places: list) -> None:
         self._spans += [(p.min(), p.max()) for p in places if np.size(p) > 1]
 
-    def result(self, term: Term) -> Any:
+    def result(self, term: Term) -> Place:
         """The term in one run, to be read after the program has ended."""
         self._results.append(self.in_one_run(self.place(term)))
         return self._results[-1]
@@ -84,12 +99,12 @@ class Lowering:
             high < start or end <= low or start <= low <= high < end for low, high in self._spans
         )
 
-    def table(self, positions: Any) -> int:
+    def table(self, positions: Place) -> int:
         self.tables.append(np.ravel(positions).astype(np.int32))
         self.table_size += self.tables[-1].size
         return self.table_size - self.tables[-1].size
 
-    def in_one_run(self, place: Any) -> Any:
+    def in_one_run(self, place: Place) -> Place:
         if is_run(place):
             return place
         key = place.tobytes()
@@ -98,10 +113,10 @@ class Lowering:
             self.emit(GATHER, [out], 0, place.size, self.table(place))
         return self._gathered[key] + np.arange(place.size).reshape(place.shape)
 
-    def hand_back(self, kernel: Callable, shape: tuple, places: list) -> Any:
-        """Have Python call `kernel(*arrays, out)`."""
+    def hand_back(self, function: Callable, shape: tuple, places: list) -> Place:
+        """Have Python call `function(*arrays, out)`."""
         places = [p if is_run(p.T) and p.ndim == 2 else self.in_one_run(p) for p in places]
-        self.host[len(self.code)] = (kernel, out := self.new(shape), places)
+        self.host[len(self.code)] = (function, out := self.new(shape), places)
         self._note(places)
         self.emit(HOST, [])
         return out
@@ -110,12 +125,12 @@ class Lowering:
         """Scalars of one op and one level are done together, as if they were an array."""
         groups, inner = defaultdict(list), self._chained(terms)
         for i, term in enumerate(terms):
-            together = term.scalar and not term.op.moves
+            together = term.scalar and not _moves(term.op)
             if term not in inner:
                 groups[term.level, term.op if together else i].append(term)
         for group in sorted(groups.values(), key=lambda group: group[0].level):
             op = group[0].op
-            if not group[0].scalar or op.moves:
+            if not group[0].scalar or _moves(op):
                 group[0].place = np.asarray(self._array(group[0], inner))
                 continue
             positions = [[int(self.place(x)) for x in term.inputs] for term in group]
@@ -142,17 +157,18 @@ class Lowering:
                         inner.add(x)
         return inner
 
-    def _array(self, term: Term, inner: set[Term]) -> Any:
-        def operand(x: Term) -> Any:
+    def _array(self, term: Term, inner: set[Term]) -> Place:
+        def operand(x: Term) -> Place | tuple:
             return (x.op, [*map(operand, x.inputs)]) if x in inner else self.place(x)
 
-        op, places = term.op, [*map(operand, term.inputs)]
-        if op.moves:
-            return op.array(*places, *term.params)
+        op = term.op
+        places: list[Any] = [*map(operand, term.inputs)]  # only an elementwise op has tuples here
+        if _moves(op):
+            return op.forward(*places, *term.params)
         if all(math.prod(x.shape) for x in (term, *term.inputs)):
-            if op.scalar is not None:
+            if not isinstance(op, ArrayOp):
                 return self.map(op, places, self._checks(term, inner))
-            if op is array_ops.matmul:
+            if op is matmul:
                 return self.matmul(places[0], places[1]).reshape(term.shape)
             if op in (reductions.total, reductions.largest, reductions.smallest):
                 return self.reduce(op, places[0], term.params[0]).reshape(term.shape)
@@ -160,7 +176,7 @@ class Lowering:
                 return self.scatter(places, *term.params)
             if op in (indexing.take, indexing.put):
                 return self.rows(op, places[0], places[1], term.shape)
-        return self.hand_back(_into(op.array, *term.params), term.shape, places)
+        return self.hand_back(_into(kernel(op), *term.params), term.shape, places)
 
     def _checks(self, term: Term, inner: set[Term]) -> list:
         """What this term's chain can check for free, since it passes over every cell anyway: the
@@ -176,7 +192,7 @@ class Lowering:
             del self.unchecked[x]
         return [x.place for x in found]
 
-    def map(self, op: Any, operands: list, checks: Any = ()) -> Any:
+    def map(self, op: Op, operands: list, checks: Sequence[Place | None] = ()) -> Place:
         """An elementwise op. An operand is a place, or another such (op, operands) to do first.
 
         The whole chain runs strip by strip, so its inner results never leave the processor's cache.
@@ -184,7 +200,7 @@ class Lowering:
         places = _places(operands)
         shape = np.broadcast_shapes(*[p.shape for p in places])
         if not _native(op, shape):
-            return self.hand_back(_into(op.array), shape, places)
+            return self.hand_back(_into(kernel(op)), shape, places)
         axes, rows = layout([np.broadcast_to(p, shape) for p in places])
         out = self.new(tuple(shape[i] for i in axes))
         columns = out.size // rows
@@ -212,12 +228,13 @@ class Lowering:
             self.emit(MAP, [*starts], number, rows, columns, len(chain), *steps, *moves)
         return out.transpose(np.argsort(axes))
 
-    def dots(self, lengths: Any, pairs: Any) -> Any:
-        out, ends = self.new((len(lengths),)), np.cumsum([0, *lengths])
+    def dots(self, lengths: Iterable[int], pairs: Place) -> Place:
+        ends = np.cumsum([0, *lengths])
+        out = self.new((len(ends) - 1,))
         self.emit(DOTS, [out], 0, out.size, self.table(ends), self.table(pairs))
         return out
 
-    def matmul(self, a: Any, b: Any) -> Any:
+    def matmul(self, a: Place, b: Place) -> Place:
         a, b = a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b
         if b.ndim == 2:
             a = a.reshape(-1, a.shape[-1])
@@ -234,7 +251,7 @@ class Lowering:
         self.emit(kind, [out, a, b], math.prod(batch), m, k, n, flip_a, flip_b, step_a, step_b)
         return out
 
-    def _matrices(self, place: Any, batch: tuple) -> tuple[Any, bool, int]:
+    def _matrices(self, place: Place, batch: tuple) -> tuple[Place, bool, int]:
         """Matrices in one run, whether they lie transposed, and the step from one to the next."""
         step = math.prod(place.shape[-2:]) if place.ndim > 2 else 0
         if step:
@@ -242,7 +259,7 @@ class Lowering:
         flipped = not is_run(place) and is_run(place.swapaxes(-1, -2))
         return place if flipped else self.in_one_run(place), flipped, step
 
-    def reduce(self, op: Any, place: Any, axis: Any) -> Any:
+    def reduce(self, op: Op, place: Place, axis: reductions.Axis) -> Place:
         axes = reductions.axes_of(place, axis)
         k = math.prod(place.shape[i] for i in axes)
         rows = np.moveaxis(place, axes, range(-len(axes), 0)).reshape(-1, k)
@@ -255,7 +272,7 @@ class Lowering:
             left = self.map(better, [left[:half], left[-half:]])
         return left
 
-    def scatter(self, pieces: list, indices: list, shape: tuple) -> Any:
+    def scatter(self, pieces: list, indices: list, shape: tuple) -> Place:
         cells = np.arange(math.prod(shape)).reshape(shape)
         targets = np.concatenate([np.ravel(cells[at]) for at in indices])
         sources = np.concatenate([piece.ravel() for piece in pieces])
@@ -267,7 +284,7 @@ class Lowering:
         sources = sources[np.argsort(targets, kind="stable")]
         return self.dots(counts, np.c_[sources, np.full(len(sources), self.one)]).reshape(shape)
 
-    def rows(self, op: Any, data: Any, ids: Any, shape: tuple) -> Any:
+    def rows(self, op: Op, data: Place, ids: Place, shape: tuple) -> Place:
         data, ids, out = self.in_one_run(data), self.in_one_run(ids), self.new(shape)
         kind, whole = (TAKE, data) if op is indexing.take else (PUT, out)
         self.emit(kind, [out, data, ids], 0, ids.size, whole.size // len(whole), len(whole))
@@ -283,7 +300,11 @@ class Lowering:
                 self.emit(CHECK, [0, run], 0, run.size, nonzero)
 
 
-def _native(op: Any, shape: tuple) -> bool:
+def _moves(op: Op) -> bool:
+    return isinstance(op, ArrayOp) and op.moves
+
+
+def _native(op: Op, shape: tuple) -> bool:
     return op in ARITY and not (op in VECTORISED and math.prod(shape) >= MANY_CELLS)
 
 
@@ -291,11 +312,11 @@ def _places(operands: list) -> list:
     return [p for x in operands for p in (_places(x[1]) if isinstance(x, tuple) else [x])]
 
 
-def _into(kernel: Callable, *params: Any) -> Callable:
-    if isinstance(kernel, np.ufunc):
-        return kernel
+def _into(function: Callable, *params: Any) -> Callable:
+    if isinstance(function, np.ufunc):
+        return function
 
     def into(*arrays: Any) -> None:
-        arrays[-1][...] = kernel(*arrays[:-1], *params)
+        arrays[-1][...] = function(*arrays[:-1], *params)
 
     return into

@@ -14,25 +14,36 @@ from typing import Any
 
 import numpy as np
 
-from .. import kernels, ops
+from .. import engine
 from ..extras import need
-from .lower import (
+from ..scalar import kernels, ops
+from . import instructions
+from .instructions import (
     ARITY,
     BLAS,
+    BUFFER,
     CHECK,
+    CODE,
     COPY,
+    DONE,
     DOTS,
     END,
+    FAILED,
     FEED,
     GATHER,
+    LOSSES,
     MAP,
     MATMUL,
     PUT,
+    RESTART,
+    ROWS,
+    STEP,
+    STEPS,
     STRIP,
+    TABLE,
     TAKE,
     WIDTH,
 )  # fmt: skip
-from .program import BUFFER, CODE, DONE, FAILED, LOSSES, RESTART, ROWS, STEP, STEPS, TABLE
 
 numba = need("numba", "jit")
 need("scipy", "jit")  # numba's np.dot calls SciPy's BLAS
@@ -61,7 +72,7 @@ def _write_cells() -> Callable:
     scope: dict[str, Any] = {"__name__": __name__}
     lines = ["def cells(op, n, out, a, b, c):"]
     for i, op in enumerate(ops.TABLE):
-        scope[f"kernel{i}"] = native(op.scalar) if type(op.scalar) is FunctionType else op.scalar
+        scope[f"kernel{i}"] = native(op.forward) if type(op.forward) is FunctionType else op.forward
         args = ", ".join(["a[i]", "b[i]", "c[i]"][: ARITY[op]])
         lines.append(f" if op == {i}:\n  for i in range(n): out[i] = kernel{i}({args})\n  return")
     exec("\n".join(lines), scope)
@@ -216,9 +227,7 @@ def run(address: int, pc: int) -> int:
 
 def _compile() -> Callable[[int, int], int]:
     # numba's cache watches this file alone, and what the function closes over.
-    from . import lower, program
-
-    sources = "".join(map(inspect.getsource, (ops, kernels, lower, program)))
+    sources = "".join(map(inspect.getsource, (engine, ops, kernels, instructions)))
     version = int(hashlib.sha256(sources.encode()).hexdigest()[:15], 16)
 
     def machine(address: int, pc: int) -> int:

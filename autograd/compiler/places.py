@@ -4,25 +4,29 @@ These functions find the regular patterns in one that an instruction can follow 
 """
 
 import math
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
-
-def first(place: Any) -> int:
-    return place if type(place) is int else int(place.flat[0]) if place.size else 0
+Place: TypeAlias = np.ndarray
 
 
-def is_run(place: Any) -> bool:
+def first(place: Place | int) -> int:
+    if isinstance(place, int):
+        return place
+    return int(place.flat[0]) if place.size else 0
+
+
+def is_run(place: Place) -> bool:
     """Whether the cells lie one after another, in order."""
     return place.size < 2 or bool((np.diff(place.ravel()) == 1).all())
 
 
-def is_single(place: Any) -> bool:
+def is_single(place: Place) -> bool:
     return place.flat[0] == place.flat[-1] and (place == place.flat[0]).all()
 
 
-def row_step(place: Any, rows: int) -> int | None:
+def row_step(place: Place, rows: int) -> int | None:
     """The step from row to row, if the rows are evenly spaced runs."""
     grid = place.reshape(rows, -1)
     step = int(grid[min(1, rows - 1), 0] - grid[0, 0])
@@ -30,7 +34,7 @@ def row_step(place: Any, rows: int) -> int | None:
     return step if (grid == expected).all() else None
 
 
-def _memory_order(place: Any) -> list[int]:
+def _memory_order(place: Place) -> list[int]:
     """The axes, from the one with the longest step to the one with the shortest."""
     steps = [
         abs(first(place.swapaxes(0, i)[1:]) - first(place)) if n > 1 else math.inf
@@ -40,7 +44,7 @@ def _memory_order(place: Any) -> list[int]:
     return sorted(axes, key=lambda i: -steps[i]) if all(steps) else axes
 
 
-def layout(places: list) -> tuple[list[int], int]:
+def layout(places: list[Place]) -> tuple[list[int], int]:
     """An order of the axes and a number of rows that leave the fewest operands to gather."""
     axes = _memory_order(max(places, key=lambda p: all(p.strides)))  # of one that is not broadcast
     grids = [p.transpose(axes) for p in places if not is_single(p)]

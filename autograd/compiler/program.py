@@ -5,40 +5,44 @@ So a run that fails its checks, or is interrupted, has changed nothing.
 """
 
 import threading
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
-from .. import modes
-from ..graph import GRAD, Node
-from ..tensor import Tensor
-from .lower import COPY, END, FEED, Lowering
-from .places import first, is_run
+from ..arrays.ieee import quiet
+from ..arrays.tensor import Tensor
+from ..engine import Node
+from .instructions import COPY, DONE, END, FAILED, FEED, STEP, STEPS
+from .lower import Lowering
+from .places import Place, first, is_run
 from .simplify import Graph
+from .tape import Tape
 
-BUFFER, CODE, TABLE, STEP, STEPS, ROWS, LOSSES, RESTART = range(8)  # the machine's state
-DONE, FAILED = -1, -2
 LARGE = 2048  # cells: such a Tensor is not worth copying in
+
+
+def native_machine() -> Callable[[int, int], int]:
+    from .machine import machine  # not at the top: it loads numba, which is slow and optional
+
+    return machine
 
 
 class Program:
     def __init__(
-        self, trace: modes.Trace, inputs: list[Node], outputs: list, changes: dict, grads: dict
+        self, tape: Tape, inputs: list[Node], outputs: list, changes: dict, grads: dict
     ) -> None:
         """`changes` and `grads` give leaves their new `.data` and `.grad`."""
-        from .machine import machine
-
-        graph = Graph(inputs, trace.first_id)
+        graph = Graph(inputs, tape.start)
         shown = {leaf: grad for leaf, grad in grads.items() if grad is not None}
-        groups = [outputs, changes.values(), shown.values(), trace.finite, trace.true, trace.draws]
+        groups = [outputs, changes.values(), shown.values(), tape.finite, tape.true, tape.draws]
         results = [graph.add(list(group)) for group in groups]
-        outs, news, slopes, finite, true, draws = results
+        wanted, new_terms, _, finite, true, draws = results
         graph.add(list(changes))
         terms = graph.finish([term for group in results for term in group])
         self.captured = list(graph.captured)
-        self._arrays = arrays = self._live_arrays()
+        arrays = self._arrays()
 
-        code = Lowering(must_be_finite=[*outs, *news, *finite])
+        code = Lowering(must_be_finite=[*wanted, *new_terms, *finite])
         given = [code.place(graph.of[node]) for node in inputs]
         for place in given:  # used only by `loop`
             rows = len(place) if place.ndim else 1
@@ -50,7 +54,7 @@ class Program:
             for leaf, term in graph.captured.items()
         ]
         code.lower([term for term in terms if term.place is None])
-        outs, news, slopes = ([*map(code.result, group)] for group in (outs, news, slopes))
+        outs, news, slopes = ([*map(code.result, group)] for group in results[:3])
         code.check(list(code.unchecked), nonzero=False)
         code.check(true, nonzero=True)
         stores = [
@@ -60,20 +64,22 @@ class Program:
         code.emit(END, [0, *outs[:1]])
 
         self._assemble(code, loads, stores)
-        self._machine, self.lock = machine, threading.Lock()
+        self._machine, self.lock = native_machine(), threading.Lock()
         self.inputs, self.outputs = list(map(self._view, given)), list(map(self._view, outs))
         self.draws = [self._view(term.place) for term in draws]
         self._changed = [(leaf, arrays[leaf]) for leaf in self._values if leaf in changes]
+        self._written = [leaf.storage for leaf in changes if isinstance(leaf, Tensor)]
         views = dict(zip(shown, map(self._view, slopes), strict=True))
-        self._learners, self._grads = list(grads), [views.get(leaf) for leaf in grads]
+        self._grads = [(leaf, views.get(leaf)) for leaf in grads]
 
-    def _live_arrays(self) -> dict[Node, np.ndarray]:
-        """Each captured leaf's `.data`. While we hold it, every change to the leaf goes there."""
+    def _arrays(self) -> dict[Node, np.ndarray]:
+        """Where native code finds the numbers of each captured leaf."""
         self._values = [leaf for leaf in self.captured if not isinstance(leaf, Tensor)]
         self._mirror = np.zeros(len(self._values))  # a Value's float has no address of its own
         arrays = {leaf: self._mirror[i : i + 1] for i, leaf in enumerate(self._values)}
         tensors = [leaf for leaf in self.captured if isinstance(leaf, Tensor)]
-        return arrays | {leaf: modes.quietly(getattr, leaf, "data") for leaf in tensors}
+        self._storages = [tensor.storage for tensor in tensors]
+        return arrays | {tensor: tensor.storage.pin() for tensor in tensors}
 
     def _assemble(self, code: Lowering, loads: list, stores: list) -> None:
         """Make the buffer, and turn positions in it into addresses."""
@@ -104,7 +110,7 @@ class Program:
         self._state[:3] = [array.ctypes.data for array in (buffer, self._code, self._table)]
         self._address = self._state.ctypes.data
 
-    def _view(self, place: Any) -> np.ndarray:
+    def _view(self, place: Place) -> np.ndarray:
         homes = [*self._outside, (0, self._buffer)]
         start, home = next(x for x in homes if 0 <= first(place) - x[0] < x[1].size)
         run = home[first(place) - start :][: place.size]
@@ -112,35 +118,34 @@ class Program:
 
     def run(self, pc: int | None = None) -> bool:
         """Run on what is in `inputs`. False means that a check failed."""
+        for storage in self._storages:
+            if not storage.pinned:
+                storage.pin()
         if self._values:
-            self._mirror[:] = [leaf._data for leaf in self._values]
+            self._mirror[:] = [leaf.peek() for leaf in self._values]
         status = FAILED
         try:
             status = self._machine(self._address, self._start if pc is None else pc)
             if status >= 0:
-                status = modes.quietly(self._resume, status)
+                status = self._resume(status)
         finally:
-            if self._learners:
-                if status == DONE and not self._values:
-                    any(map(setattr, self._learners, GRAD, self._grads))
-                else:
-                    self._settle(status == DONE)
+            for storage in self._written:
+                storage.pinned = True
+            for leaf, array in self._changed:
+                leaf.assign(array.item())
+            for leaf, grad in self._grads:
+                leaf.assign_grad(grad if status == DONE else None)
         return status == DONE
 
+    @quiet
     def _resume(self, pc: int) -> int:
         while pc >= 0:
-            kernel, arrays = self._host[pc]
-            kernel(*arrays)
+            function, arrays = self._host[pc]
+            function(*arrays)
             pc = self._machine(self._address, pc + 1)
         return pc
 
-    def _settle(self, done: bool) -> None:
-        for leaf, array in self._changed:
-            leaf._data = array.item()
-        for leaf, grad in zip(self._learners, self._grads, strict=True):
-            leaf.grad = grad if done else None
-
-    def loop(self, data: tuple, batches: Any, losses: np.ndarray) -> int:
+    def loop(self, data: tuple, batches: np.ndarray | None, losses: np.ndarray) -> int:
         """Take a step for each cell of `losses`, until one fails. Returns how many were taken."""
         for i, array in enumerate(data):
             if batches is None:

@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from .. import fused, modes, ops
-from ..array_ops import as_tensor
-from ..cells import Cell
-from ..graph import Node, by_id
-from ..value import Value
+from ..arrays.apply import as_tensor
+from ..arrays.cells import Cell
+from ..arrays.indexing import index
+from ..arrays.ops import ArrayOp
+from ..engine import Node, Op, Value
+from ..scalar import ops, sums
+from .tape import TraceError
 
-DOTS = fused.dot_op  # here its inputs are x1, y1, x2, y2, ...
+DOTS = sums.dot  # here its inputs are x1, y1, x2, y2, ...
 
 
 @dataclass(eq=False, slots=True)
@@ -32,8 +34,8 @@ class Term:
 
 
 class Graph:
-    def __init__(self, inputs: list[Node], first_id: int) -> None:
-        self.first_id = first_id  # older nodes were captured by the function, not made by it
+    def __init__(self, inputs: list[Node], start: int) -> None:
+        self.start = start  # older nodes were captured by the function, not made by it
         self.terms: list[Term] = []
         self.captured: dict[Node, Term] = {}
         self.of: dict[Node, Term] = {node: Term(None, [], node.shape) for node in inputs}
@@ -51,32 +53,34 @@ class Graph:
         new = list({root: None for root in roots if isinstance(root, Node) and root not in self.of})
         seen = set(new)
         for node in new:
-            for operand in node._operands:
-                if operand is not None and operand not in seen and operand not in self.of:
+            for operand in node.operands:
+                if isinstance(operand, Node) and operand not in seen and operand not in self.of:
                     seen.add(operand)
                     new.append(operand)
-        for node in sorted(new, key=by_id):
+        for node in sorted(new, key=lambda node: node.born):
             self.of[node] = self._term(node)
         return [self.of[root] if isinstance(root, Node) else self.constant(root) for root in roots]
 
-    def _term(self, node: Any) -> Term:
-        op, saved, n = node.op, node._saved, len(node._operands)
-        if type(node) is Cell:
-            return self._new(op, [self.of[node._owner]], node, (node._at,))
-        if node._id < self.first_id:
+    def _term(self, node: Node) -> Term:
+        op, saved, n = node.op, node.saved, len(node.operands)
+        if isinstance(node, Cell):
+            return self._new(index, [self.of[node.owner]], node, (node.at,))
+        if node.born < self.start:
             if op is not None:
-                raise modes.TraceError(
+                raise TraceError(
                     f"The function uses a result of {op.name} that was computed outside it, which "
                     "would not follow its inputs. Compute it inside, or use its .detach()."
                 )
             return self.captured.setdefault(node, Term(None, [], node.shape))
         if op is None:
-            return self.constant(node._now())
-        pairs = list(zip(node._operands, saved, strict=False))
-        if getattr(op, "compound", False):
-            args = [data if operand is None else as_tensor(operand) for operand, data in pairs]
-            return self.add([op.array(*args, *saved[n:-1])])[0]
-        inputs = [self.constant(x) if operand is None else self.of[operand] for operand, x in pairs]
+            return self.constant(node.peek())
+        if isinstance(op, ArrayOp) and op.compound:
+            arrays = map(as_tensor, node.operands)
+            return self.add([op.forward(*arrays, *saved[n:-1])])[0]
+        inputs = [
+            self.of[operand] if isinstance(operand, Node) else self.constant(number)
+            for operand, number in zip(node.operands, saved, strict=False)
+        ]
         if op in (ops.identity, ops.detach):
             return inputs[0]
         if op is ops.power and inputs[1] is self.constant(2.0):
@@ -88,12 +92,12 @@ class Graph:
             return inputs[1]
         return self._new(op, inputs, node, saved[n:-1])
 
-    def _new(self, op: Any, inputs: list[Term], node: Node, params: tuple) -> Term:
-        if op is fused.dot_op:
+    def _new(self, op: Op, inputs: list[Term], node: Node, params: tuple) -> Term:
+        if op is sums.dot:
             n = len(inputs) // 2
             pairs = [x for pair in zip(inputs[:n], inputs[n:], strict=False) for x in pair]
             inputs = pairs + ([inputs[-1], self.one] if len(inputs) % 2 else [])
-        elif op is fused.sum_op:
+        elif op is sums.total:
             op, inputs = DOTS, [x for term in inputs for x in (term, self.one)]
         self.terms.append(Term(op, inputs, node.shape, params, isinstance(node, Value)))
         return self.terms[-1]

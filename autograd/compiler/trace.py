@@ -5,20 +5,24 @@ eagerly instead. So errors and diagnoses are the eager ones.
 """
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from .. import convert, graph, modes, tensor
-from ..array_ops import as_tensor
-from ..calculus import NESTED
-from ..dispatch import is_mask
-from ..graph import Node
-from ..trees import leaves, rebuild, tree_map
-from ..value import Value
-from .program import Program
+from .. import hooks
+from ..arrays.apply import as_tensor
+from ..arrays.convert import as_array, holds_nodes, numbers
+from ..arrays.functions import is_mask
+from ..arrays.tensor import Tensor
+from ..calculus.derivatives import nested
+from ..calculus.trees import leaves, rebuild, tree_map
+from ..engine import Node, Value
+from ..scalar.convert import REAL
+from ..scalar.modes import muted, no_grad, observer, setting
+from .program import Program, native_machine
+from .tape import Tape, TraceError, replay
 from .watch import Watch
 
 MAX_PROGRAMS = 8  # for each function; the oldest goes first
@@ -36,8 +40,7 @@ class Compiled:
         for entry in self.programs:
             if entry[0] == key and entry[1].holds():
                 return entry
-        from . import machine  # noqa: F401 (without numba, fail before tracing)
-
+        native_machine()  # without numba, fail before tracing
         try:
             entry = (key, *self._trace(args))
         except FloatingPointError:
@@ -49,13 +52,13 @@ class Compiled:
         settings = [x for x in leaves(args) if not _is_data(x)]
         for _ in range(2):  # the first run may set things up, such as a layer's neurons
             watch = Watch(self.describe, *settings)
-            luck, trace = watch.luck(), modes.Trace(graph.next_id())
-            with modes.setting(modes.TRACE, trace), modes.setting(modes.RECORDING, True):
-                traced = tree_map(_as_node, args)
+            luck, tape = watch.luck(), Tape()
+            with setting(hooks.observer, tape):
+                traced = tree_map(partial(_as_node, tape), args)
                 inputs = [x for x in leaves(traced) if isinstance(x, Node)]
                 outputs, changes, grads = self.describe(*traced[0], **traced[1])
             if watch.luck() != luck:
-                raise modes.TraceError(
+                raise TraceError(
                     "jit cannot compile a function that draws random numbers or takes from an "
                     "iterator: it would keep the first draw for ever. Draw outside and pass the "
                     "numbers in, or use nn.Dropout."
@@ -63,15 +66,15 @@ class Compiled:
             if watch.holds():
                 break
         else:
-            raise modes.TraceError(
+            raise TraceError(
                 "jit cannot compile a function that changes something outside itself, such as a "
                 "counter, a list or a field: the change would happen once and never again. Take "
                 "such things as arguments, and return the new values."
             )
-        with modes.setting(modes.TRACE, trace), modes.setting(modes.IN_RULE, True):
+        with setting(hooks.observer, tape), setting(muted, True):
             outputs = tree_map(_opened, outputs)
             results = [x for x in leaves(outputs) if isinstance(x, Node)]
-            program = Program(trace, inputs, results, changes, grads)
+            program = Program(tape, inputs, results, changes, grads)
             views = iter(program.outputs)
             readers = [
                 _reader(x, next(views) if isinstance(x, Node) else x) for x in leaves(outputs)
@@ -81,13 +84,17 @@ class Compiled:
 
 
 def jit(fn: Callable) -> Callable:
-    compiled = Compiled(lambda *args, **kwargs: (fn(*args, **kwargs), {}, {}))
+    def describe(*args: Any, **kwargs: Any) -> tuple:
+        with no_grad():  # the results are plain numbers, so no gradient can go back through them
+            return fn(*args, **kwargs), {}, {}
+
+    compiled = Compiled(describe)
 
     @wraps(fn, updated=())
     def run(*args: Any, **kwargs: Any) -> Any:
         data: list = []
         key = _signature(args, data), _signature(kwargs, data) if kwargs else None
-        if modes.trace() or NESTED.get() or any(x is None for x in data):
+        if observer() or nested.get() or any(x is None for x in data):
             return fn(*args, **kwargs)  # part of a larger graph, which must see every op
         draws = []
         if entry := compiled.find(key, (args, kwargs)):
@@ -98,13 +105,11 @@ def jit(fn: Callable) -> Callable:
                 if program.run():
                     return rebuild(form, [read() for read in readers])
                 draws = [view.copy() for view in program.draws]
-        with (
-            modes.setting(modes.TRACE, modes.Trace(eager=True)),
-            modes.setting(modes.REPLAY, draws),
-        ):
-            args, kwargs = tree_map(_as_node, (args, kwargs))
+        tape = Tape(one_off=True)
+        with setting(hooks.observer, tape), setting(replay, draws), no_grad():
+            args, kwargs = tree_map(partial(_as_node, tape), (args, kwargs))
             outputs = tree_map(_opened, fn(*args, **kwargs))
-            return tree_map(lambda x: _reader(x, convert.numbers(x))(), outputs)
+            return tree_map(lambda x: _reader(x, numbers(x))(), outputs)
 
     return run
 
@@ -114,12 +119,12 @@ def compiled_step(describe: Callable, eager: Callable) -> Callable:
 
     def find(X: np.ndarray, y: np.ndarray) -> Program | None:
         key = X.shape, X.dtype, y.shape, y.dtype
-        entry = compiled.find(key, ((X, y), NO_OPTIONS)) if modes.recording() else None
+        entry = compiled.find(key, ((X, y), NO_OPTIONS)) if hooks.recording.get() else None
         return entry[2] if entry else None
 
     def step(X: Any, y: Any) -> float:
         if type(X) is not ndarray or type(y) is not ndarray or OBJECT in (X.dtype, y.dtype):
-            if any(isinstance(x, Node) and x._tracked for x in map(as_tensor, (X, y))):
+            if any(isinstance(x, Node) and x.requires_grad for x in map(as_tensor, (X, y))):
                 return eager(X, y)  # these want gradients of their own
             X, y = (np.asarray(x if is_mask(x) else as_tensor(x)) for x in (X, y))
         if not (program := find(X, y)):
@@ -130,7 +135,7 @@ def compiled_step(describe: Callable, eager: Callable) -> Callable:
             return program.outputs[0].item() if program.run() else redo(program, X, y)
 
     def redo(program: Program, X: Any, y: Any) -> float:
-        with modes.setting(modes.REPLAY, [view.copy() for view in program.draws]):
+        with setting(replay, [view.copy() for view in program.draws]):
             return eager(X, y)
 
     def loop(data: tuple, batches: Any, losses: np.ndarray) -> None:
@@ -164,7 +169,7 @@ NO_OPTIONS: dict = {}
 
 def _is_data(x: Any) -> bool:
     """Numbers and arrays may change from call to call. Anything else is a setting."""
-    numeric = isinstance(x, convert.REAL) or hasattr(type(x), "__array__")
+    numeric = isinstance(x, REAL) or hasattr(type(x), "__array__")
     return numeric and not isinstance(x, (bool, np.bool_, str))
 
 
@@ -177,30 +182,29 @@ def _signature(x: Any, data: list) -> Any:
         return type(x), *[_signature(item, data) for item in x]
     if isinstance(x, dict):
         return dict, *[(key, _signature(item, data)) for key, item in x.items()]
-    if isinstance(x, Node) or (type(x) is ndarray and convert.holds_nodes(x)):
+    if isinstance(x, Node) or (type(x) is ndarray and holds_nodes(x)):
         data.append(None)
         return Node
     if _is_data(x):
-        data.append(x if type(x) is float else convert.as_array(x, "an argument", copy=False))
+        data.append(x if type(x) is float else as_array(x, "an argument", copy=False))
         return ((), False) if type(x) is float else (data[-1].shape, is_mask(x))
     return (type(x), x) if isinstance(x, (str, bool, np.bool_)) else (type(x), id(x))
 
 
-def _as_node(x: Any) -> Any:
+def _as_node(tape: Tape, x: Any) -> Any:
     if not _is_data(x):
         return x
-    array = convert.as_array(x, "an argument")
-    node = tensor.wrap(array) if array.ndim else Value(array, requires_grad=False)
-    if trace := modes.trace():
-        trace.plain[node] = is_mask(x)
+    array = as_array(x, "an argument")
+    node = Tensor.around(array) if array.ndim else Value(array, requires_grad=False)
+    tape.plain[node] = bool if is_mask(x) else float
     return node
 
 
 def _opened(x: Any) -> Any:
-    if isinstance(x, np.ndarray) and convert.holds_nodes(x):
+    if isinstance(x, np.ndarray) and holds_nodes(x):
         return as_tensor(x)
     if not isinstance(x, (Node, str, type(None))) and not _is_data(x) and type(x) is not bool:
-        raise modes.TraceError(
+        raise TraceError(
             f"A compiled function can return numbers, arrays, and lists, tuples or dicts of them, "
             f"but not a {type(x).__name__}."
         )

@@ -29,8 +29,8 @@ from typing import Any
 
 import numpy as np
 
-from ..cells import Grid
-from ..graph import Node
+from ..arrays.tensor import Tensor
+from ..engine import Node
 
 LIBRARIES = {*sys.stdlib_module_names, "autograd", "nn", "numpy", "scipy", "pandas", "sklearn"}
 DICE = (np.random.Generator, np.random.RandomState, random.Random)
@@ -44,7 +44,7 @@ WRAPPERS = (
     functools.partial,
 )
 WRAPPED = ("__func__", "__self__", "fget", "func", "args", "keywords")
-OPAQUE = (int, float, str, bytes, type(None), np.generic, np.ufunc, Node, Grid)
+OPAQUE = (int, float, str, bytes, type(None), np.generic, np.ufunc, Node)
 
 
 class Watch:
@@ -135,7 +135,7 @@ class Watch:
     def also(self, leaves: list[Node]) -> None:
         """Watch what is frozen in these. Their numbers are read afresh on each run anyway."""
         for leaf in leaves:
-            self._read(leaf, ["_tracked", "_trainable"] if leaf.shape else ["_tracked"])
+            self._read(leaf, ["trainable" if isinstance(leaf, Tensor) else "requires_grad"])
         self._remember()
 
     def _remember(self) -> None:

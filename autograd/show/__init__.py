@@ -5,6 +5,8 @@ Each function imports its machinery when it is first called, so that `import aut
 
 from typing import TYPE_CHECKING, Any
 
+from .spans import as_layer
+
 if TYPE_CHECKING:
     from .diagnosis import Diagnosis
     from .paths import Explanation

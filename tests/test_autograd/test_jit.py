@@ -20,9 +20,10 @@ from records import ELEMENTWISE, RECORDS, name
 
 import autograd as ag
 from autograd import Tensor, TraceError, Value, grad, jit, value_and_grad
+from autograd.arrays import as_tensor
+from autograd.calculus import leaves
 from autograd.compiler import lower
 from autograd.compiler.trace import MAX_PROGRAMS, Compiled
-from autograd.toolkit import as_tensor, leaves
 
 
 @pytest.fixture(autouse=True)

@@ -11,13 +11,14 @@ from numpy.testing import assert_allclose
 from records import ELEMENTWISE, RECORDS, name
 
 import autograd as ag
-from autograd import Tensor, Value, ops
+from autograd import Tensor, Value
+from autograd.scalar import ops
 
 every_op = pytest.mark.parametrize("record", RECORDS, ids=name)
 
 
 def test_every_op_has_a_record():
-    modules = [m for key, m in sys.modules.items() if key.startswith("autograd")]
+    modules = [m for key, m in sys.modules.items() if key.split(".")[0] in ("autograd", "nn")]
     defined = {x for m in modules for x in vars(m).values() if isinstance(x, ops.Op)}
     assert defined == {record.op for record in RECORDS}
 

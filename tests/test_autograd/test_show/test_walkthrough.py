@@ -15,7 +15,8 @@ from records import RECORDS, name
 
 import autograd as ag
 import nn
-from autograd import Tensor, Value, explain, ops, walkthrough
+from autograd import Tensor, Value, explain, walkthrough
+from autograd.scalar import ops
 from autograd.show.document import Maths, Table
 
 cube = ag.define_op("cube", lambda x: x**3 / 9, lambda x: x**2 / 3)

@@ -1,10 +1,10 @@
 """Numbers and arrays nested in lists, tuples and dicts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 
-def tree_map(function: Callable, tree: Any) -> Any:
+def tree_map(function: Callable[[Any], object], tree: Any) -> Any:
     """The same nesting, with the function applied to each leaf."""
     if isinstance(tree, dict):
         return {key: tree_map(function, item) for key, item in tree.items()}
@@ -14,13 +14,13 @@ def tree_map(function: Callable, tree: Any) -> Any:
     return function(tree)
 
 
-def leaves(tree: Any) -> list:
-    found: list = []
+def leaves(tree: Any) -> list[Any]:
+    found: list[Any] = []
     tree_map(found.append, tree)
     return found
 
 
-def rebuild(tree: Any, items: Any) -> Any:
+def rebuild(tree: Any, items: Iterable[object]) -> Any:
     """The nesting of `tree`, holding `items` in place of its leaves."""
     supply = iter(items)
     return tree_map(lambda _: next(supply), tree)

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import modes
-from .array_ops import as_tensor
-from .calculus import jacobian
-from .convert import numbers
-from .tensor import Tensor
+from .. import hooks
+from ..arrays.apply import as_tensor
+from ..arrays.cells import Cell, home
+from ..arrays.convert import Array, numbers
+from ..arrays.tensor import Tensor
+from ..engine import Node, Value
+from ..scalar.modes import muted, setting
+from .derivatives import cells_of, nested
+from .slopes import gradients
 from .trees import leaves, rebuild
-from .value import Value
 
 EPSILON = np.finfo(float).eps
 MAX_ROWS = 20
@@ -52,12 +56,16 @@ class Report:
         return "\n".join(lines)
 
 
-def gradcheck(fn: Callable, *inputs: Any, rtol: float = 1e-6, verbose: bool = True) -> Report:
+def gradcheck(
+    fn: Callable[..., Any], *inputs: object, rtol: float = 1e-6, verbose: bool = True
+) -> Report:
     """Print backprop's slopes beside measured ones. The result is true if they all agree.
 
     The test is relative, so a tiny gradient is held to the same standard as a large one. If fn
     gives several numbers, all are checked, and each row shows the worst. At a kink, any slope
     between the one on the left and the one on the right is accepted.
+
+    A tracked leaf is nudged where it is, and put back. So fn may also reach it through a model.
 
     >>> gradcheck(lambda a, b: a * b**2, 2.0, 3.0)
     input          analytic           numeric
@@ -66,34 +74,65 @@ def gradcheck(fn: Callable, *inputs: Any, rtol: float = 1e-6, verbose: bool = Tr
     <gradcheck: 2 of 2 slopes agree>
     """
     given = leaves(inputs)
-    points = [np.array(numbers(x), float) for x in given]
-    if not sum(point.size for point in points):
+    nodes = [_to_nudge(x) for x in given]
+    if not any(numbers(node).size for node in nodes):
         raise TypeError("gradcheck needs a point to check at, as in gradcheck(fn, 2.0).")
 
-    def flat(*args: Any) -> Any:
-        return as_tensor(fn(*rebuild(inputs, args))).reshape(-1)
+    def run() -> Tensor:
+        with setting(hooks.recording, True), setting(nested, True):
+            out = as_tensor(fn(*rebuild(inputs, nodes))).reshape(-1)
+        return out if isinstance(out, Tensor) else Tensor(out, requires_grad=False)
 
-    def evaluate() -> np.ndarray:
-        args = [
-            Tensor(point) if point.ndim else Value(point, requires_grad=True) for point in points
-        ]
-        with modes.setting(modes.IN_RULE, True):  # a nudge may leave the domain: no warning
-            return numbers(flat(*args))
-
-    slopes = jacobian(flat, tuple(range(len(points))))(*points)
+    owners = [home(node)[0] for node in nodes]
+    slopes = [gradients(cell, owners, as_nodes=False) for cell in cells_of(run())]
     rows = []
-    for i, point in enumerate(points):
-        for at in np.ndindex(point.shape):
-            name = (getattr(given[i], "label", "") or f"#{i}") + (str(list(at)) if at else "")
-            with np.errstate(all="ignore"):
-                rows.append(_judge(name, slopes[i][:, *at], _measure(evaluate, point, at), rtol))
+    for i, node in enumerate(nodes):
+        owner, place = home(node)
+        name = (given[i].label if isinstance(given[i], Node) else "") or f"#{i}"
+        for at in np.ndindex(node.shape):
+            analytic = [
+                numbers(found[owner])[place + at] if owner in found else 0.0 for found in slopes
+            ]
+            with np.errstate(all="ignore"), setting(muted, True):  # a nudge may leave the domain
+                measured = _measure(partial(_nudged, run, node, at), float(numbers(node)[at]))
+                rows.append(_judge(f"{name}{list(at) or ''}", np.array(analytic), measured, rtol))
+    if not any(slopes) and not any(row.numeric for row in rows):
+        raise ValueError(
+            "There is nothing to check: the result does not depend on these inputs. Compute it "
+            "from the function's arguments, or pass the model's own unfrozen weight, not its .data."
+        )
     report = Report(rows)
     if verbose:
         print(report.table())
     return report
 
 
-def _judge(name: str, analytic: Any, measured: tuple, rtol: float) -> Slope:
+def _to_nudge(given: object) -> Value | Tensor:
+    """The node itself if it is a leaf with nothing frozen, or a cell of one; else a new leaf."""
+    if isinstance(given, (Value, Tensor)):
+        owner = home(given)[0]
+        if owner.op is None and np.all(
+            owner.trainable if isinstance(owner, Tensor) else owner.requires_grad
+        ):
+            return given
+    point = numbers(given)
+    return Tensor(point) if np.ndim(point) else Value(point)
+
+
+def _nudged(
+    run: Callable[[], Tensor], node: Value | Tensor, at: tuple[int, ...], x: float
+) -> Array:
+    """The outputs, with x in that cell of the node."""
+    cell = Cell(node, at) if isinstance(node, Tensor) else node
+    was = cell.data
+    try:
+        cell.data = x
+        return run().peek()
+    finally:
+        cell.data = was
+
+
+def _judge(name: str, analytic: Array, measured: tuple[Array, ...], rtol: float) -> Slope:
     """The row for one input cell: that of its worst output, or else of its steepest."""
     numeric, doubt, corner = measured
     excess = np.nan_to_num(abs(analytic - numeric) - rtol * abs(numeric) - doubt, nan=np.inf)
@@ -106,20 +145,16 @@ def _judge(name: str, analytic: Any, measured: tuple, rtol: float) -> Slope:
     return Slope(name, float(analytic[k]), float(numeric[k]), verdict)
 
 
-def _measure(evaluate: Callable, point: np.ndarray, at: tuple) -> tuple:
+def _measure(evaluate: Callable[[float], Array], x: float) -> tuple[Array, ...]:
     """The slopes at one cell, how far off they may be, and half the jump if there is a corner.
 
     A small step suffers from rounding and a large one from curvature. So start small, and keep
     doubling for as long as the estimate gets better and agrees with the one before.
     """
-    x, centre = float(point[at]), evaluate()
+    centre = evaluate(x)
 
-    def nudge(step: float) -> tuple:
-        point[at] = x + step
-        up = evaluate()
-        point[at] = x - step
-        down = evaluate()
-        point[at] = x
+    def nudge(step: float) -> tuple[Array, ...]:
+        up, down = evaluate(x + step), evaluate(x - step)
         noise = 4 * EPSILON * (abs(up) + abs(down)) / step
         return (up - down) / (2 * step), noise, (up + down - 2 * centre) / (2 * step)
 

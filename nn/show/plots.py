@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from autograd import no_grad
-from autograd.toolkit import as_array, need, numbers
+from autograd.arrays import as_array, numbers
+from autograd.extras import need
 
-from .dense import Layer, Neuron
-from .losses import mse
-from .metrics import CLEARLY_RAW, confusion_matrix, labels
-from .module import Module, as_rows, in_mode, plain
+from ..dense import Layer, Neuron
+from ..losses import mse
+from ..metrics import CLEARLY_RAW, confusion_matrix, labels
+from ..module import Module, as_rows, in_mode, plain
 
 
 def _axes(ax: Any) -> Any:

@@ -1,0 +1,12 @@
+"""Tensor: the engine on whole arrays. docs/api.md lists these names, for code that builds on it."""
+
+from .apply import as_tensor
+from .cells import Cell, home
+from .convert import Array, Data, as_array, holds_nodes, numbers, position
+from .functions import first_max
+from .ops import ArrayOp
+
+__all__ = [
+    "Array", "ArrayOp", "Cell", "Data", "as_array", "as_tensor", "first_max", "holds_nodes", "home",
+    "numbers", "position",
+]  # fmt: skip

@@ -1,0 +1,124 @@
+"""The forward step for arrays: the engine's `apply`, for any mix of nodes, numbers and arrays."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from .. import engine
+from ..engine import Node, Op, Value
+from ..scalar.convert import REAL, as_float
+from ..scalar.modes import muted, plain_type
+from .convert import Array, Data, as_array, holds_nodes
+from .ieee import as_ieee, compute
+from .indexing import index
+from .kernels import kernel
+from .ops import ArrayOp, reshape, stacked
+from .reductions import Reduction
+from .tensor import Tensor
+
+
+def apply(op: Op, operands: tuple[Any, ...], settings: tuple[Any, ...] = ()) -> Any:
+    """Compute an op's result, and make a node for it. `settings` are the likes of an axis."""
+    for operand in operands:
+        if isinstance(operand, Node):
+            break
+    else:  # a rule is running on plain arrays
+        return kernel(op)(*operands, *settings)
+
+    operands = tuple(map(as_operand, operands))
+    numbers, wanted = [], []
+    for i, operand in enumerate(operands):
+        if isinstance(operand, Node):
+            numbers.append(operand.peek())
+            if operand.requires_grad:
+                wanted.append(i)
+        else:
+            numbers.append(operand)
+    arrays = [number for number in numbers if type(number) is not float]
+    if isinstance(op, ArrayOp):
+        if len(arrays) < len(numbers):
+            numbers = list(as_ieee(numbers))  # its forward function expects .shape and .sum()
+    elif not arrays:  # single numbers after all, such as a NumPy float32
+        return engine.apply(op, *operands)
+    elif len(arrays) > 1:
+        _refuse_accidental_table(op, operands)
+
+    out = compute(op, numbers, settings)
+    if not op.rules:
+        out = out.astype(float, copy=False)  # a comparison gives booleans
+    node = Tensor.around(out)
+    node.axis_added = bool(settings) and _adds_axis(op, settings)
+    engine.record(node, op, operands, wanted, (*numbers, *settings, out))
+    return node
+
+
+def call(op: Op, *given: object, settings: tuple[Any, ...] = ()) -> Any:
+    """An op as users call it: on nodes, lists of nodes, or plain data, which gives plain data."""
+    if isinstance(given[0], Value) and not isinstance(op, ArrayOp):
+        return engine.apply(op, *given)  # type: ignore[arg-type]
+    operands = tuple(map(as_operand, given))
+    for operand in operands:
+        if isinstance(operand, Node):
+            return apply(op, operands, settings)
+    out = compute(op, as_ieee(operands), settings)
+    return out if np.ndim(out) else float(out)
+
+
+def as_operand(data: object) -> Node | float | Array:
+    """A node, a float, or a private copy of an array. A list of nodes becomes a Tensor."""
+    if isinstance(data, Node):
+        return data
+    if not isinstance(data, np.ndarray) and isinstance(data, REAL):
+        return as_float(data)
+    if holds_nodes(data):
+        return stack(data)  # type: ignore[arg-type]
+    array = as_array(data, "an operand")
+    return array if array.ndim else float(array)
+
+
+def as_tensor(data: Data) -> Any:
+    """A Value or a list of Values as a Tensor in the same graph; plain numbers as an array."""
+    if type(data) is np.ndarray and data.dtype.kind in "biuf":
+        return data.astype(float, copy=False)  # an op makes its own copy
+    operand = as_operand(data)
+    if isinstance(operand, Value):
+        return reshape(operand, ())
+    return operand if isinstance(operand, Node) else np.asarray(operand)
+
+
+def stack(nodes: Iterable[Data], axis: int = 0) -> Tensor:
+    """Join Values, or Tensors of one shape, along a new axis. Lists may be nested.
+
+    >>> stack([Value(1.0), Value(2.0), 3])
+    Tensor([1., 2., 3.])
+    """
+    parts = [as_operand(node) for node in nodes]
+    if not parts:
+        raise ValueError("There is nothing to stack: give at least one Value or Tensor.")
+    axis = normalize_axis_index(axis, len(np.shape(parts[0])) + 1)
+    return call(stacked, *parts, settings=(axis, range(len(parts))))
+
+
+def _adds_axis(op: Op, settings: tuple[Any, ...]) -> bool:
+    if op is index:
+        return type(None) in map(type, settings[0])
+    return op is reshape or (isinstance(op, Reduction) and bool(settings[1]))
+
+
+def _refuse_accidental_table(op: Op, operands: tuple[Any, ...]) -> None:
+    """Refuse `model(X) - y` when it would silently pair every row with every other."""
+    for column in operands:
+        if not isinstance(column, Tensor) or column.shape[1:] != (1,) or column.axis_added:
+            continue
+        n = column.shape[0]
+        for flat in operands:
+            if n < 2 or type(flat) is float or flat.shape != (n,):
+                continue
+            is_plain = not isinstance(flat, Tensor) or plain_type(flat)
+            if (is_plain or op is engine.sub) and not plain_type(column) and not muted.get():
+                raise ValueError(
+                    f"Shape ({n}, 1) with shape ({n},) would give ({n}, {n}). Write y[:, None] to "
+                    "pair them row by row, or y[None, :] if you do want every pair."
+                )

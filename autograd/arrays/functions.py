@@ -1,0 +1,185 @@
+"""The functions that users call on nodes or plain data, and those behind a node's methods."""
+
+import math
+from collections.abc import Callable, Iterable, Sized
+from functools import partial
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from ..engine import Node, Op, Value
+from ..scalar import ops, sums
+from ..scalar.convert import REAL
+from ..scalar.modes import observer, plain_type
+from . import reductions
+from .apply import as_operand, as_tensor, call
+from .convert import Data, holds_nodes
+from .ops import joined
+from .reductions import Axis
+from .tensor import Tensor
+
+
+def where(cond: Data, a: Data, b: Data) -> Any:
+    """a where the condition holds, else b. The one that was not chosen gets no gradient.
+
+    >>> x = Tensor([-4, 4])
+    >>> where(x > 0, x, 0)
+    Tensor([0., 4.])
+    """
+    return call(ops.where, untracked(cond), a, b)
+
+
+def untracked(data: Data) -> Any:
+    """An operand that is to get no gradient."""
+    operand = as_operand(data)
+    return operand.detach() if isinstance(operand, Node) and operand.requires_grad else operand
+
+
+def first_max(a: Data, b: Data) -> Any:
+    """`maximum`, except that at a tie `a` gets the whole gradient."""
+    return call(ops.first_max, a, b)
+
+
+def power(base: Data, exponent: Data) -> Any:
+    operand = as_operand(exponent)
+    varies = isinstance(operand, Node) and operand.requires_grad
+    return call(ops.exponential if varies else ops.power, base, operand)
+
+
+def clip(x: Data, low: Data | None, high: Data | None) -> Any:
+    return call(ops.clip, x, -math.inf if low is None else low, math.inf if high is None else high)
+
+
+def dot(xs: Iterable[Data], ys: Iterable[Data], *, bias: Data | None = None) -> Any:
+    """x1*y1 + x2*y2 + ... (+ bias), as a single node.
+
+    >>> dot([Value(2.0), Value(3.0)], [10, 100], bias=1).data
+    321.0
+    """
+    left = xs if isinstance(xs, Sized) else list(xs)
+    right = ys if isinstance(ys, Sized) else list(ys)
+    if len(left) != len(right):
+        raise ValueError(
+            f"dot needs two sequences of one length, not {len(left)} and {len(right)}."
+        )
+    extra = [] if bias is None else [bias]
+    if not isinstance(left, Tensor) and not isinstance(right, Tensor):
+        operands = (*left, *right, *extra)
+        if operands and _single_numbers(operands):
+            return call(sums.dot, *operands)
+    a, b = as_tensor(left), as_tensor(right)
+    if a.ndim != 1 or b.ndim != 1:
+        raise ValueError(f"dot takes two vectors, not shapes {a.shape} and {b.shape}: use @.")
+    return a @ b if bias is None else a @ b + bias
+
+
+def total(values: Iterable[Data]) -> Any:
+    """The sum of Values as a single node, where Python's `sum` makes one for each `+`.
+
+    >>> len(total([Value(1.0), Value(2.0), Value(3.0)]).inputs)
+    3
+    """
+    terms: list[Any] = list(values) or [0.0]
+    return call(sums.total, *terms) if _single_numbers(terms) else sum(terms[1:], terms[0])
+
+
+def _single_numbers(items: Iterable[object]) -> bool:
+    return all(issubclass(kind, (Value, REAL)) for kind in set(map(type, items)))
+
+
+def concatenate(nodes: Iterable[Data], axis: int | None = 0) -> Tensor:
+    """Join Tensors end to end along an axis that they already have.
+
+    >>> concatenate([Tensor([1, 2]), Tensor([3])])
+    Tensor([1., 2., 3.])
+    """
+    parts = [as_tensor(node) for node in nodes]
+    if not parts:
+        raise ValueError("There is nothing to concatenate: give at least one Tensor.")
+    if axis is None:
+        parts, axis = [part.reshape(-1) for part in parts], 0
+    if len({part.ndim for part in parts}) > 1 or not parts[0].ndim:
+        raise ValueError(
+            f"Cannot concatenate shapes {list(dict.fromkeys(part.shape for part in parts))}: they "
+            "need the same number of axes, at least one. Use stack() to join single numbers."
+        )
+    axis = normalize_axis_index(axis, parts[0].ndim)
+    ends = [0, *accumulate(part.shape[axis] for part in parts)]
+    return call(joined, *parts, settings=(axis, list(map(slice, ends, ends[1:]))))
+
+
+def softmax(x: Data, axis: Axis = -1) -> Any:
+    """Turn scores into probabilities. A Tensor gives a Tensor; a list of Values, a list.
+
+    >>> softmax(Tensor([3, 3]))
+    Tensor([0.5, 0.5])
+    """
+    return _like_input(reductions.softmax, x, axis)
+
+
+def log_softmax(x: Data, axis: Axis = -1) -> Any:
+    """The log of softmax, exact even where the probability itself would round to 0.
+
+    >>> log_softmax(Tensor([900, 0]))
+    Tensor([   0., -900.])
+    """
+    return _like_input(reductions.log_softmax, x, axis)
+
+
+def logsumexp(x: Data, axis: Axis = -1, *, keepdims: bool = False) -> Any:
+    """log(sum(exp(x))) without overflow: a smooth maximum.
+
+    >>> logsumexp([Value(1000.0), Value(0.0)]).data
+    1000.0
+    """
+    return _like_input(reductions.logsumexp, x, axis, keepdims)
+
+
+def _like_input(op: Op, x: Data, *settings: object) -> Any:
+    out = call(op, as_tensor(x), settings=settings)
+    return out.values() if holds_nodes(x) else out
+
+
+def compare(op: Op, a: Data, b: Data) -> Any:
+    """Plain booleans, from the data. An observer gets the node."""
+    result = call(op, a, b)
+    if observer():
+        return result
+    return result.peek() != 0 if result.shape else bool(result.peek())
+
+
+def _equality(op: Op, node: Node, other: Any) -> Any:
+    """Two Values are equal only if they are the same node, or all zero biases would match."""
+    if isinstance(node, Value) and isinstance(other, Value):
+        if not (plain_type(node) or plain_type(other)):
+            return (node is other) == (op is ops.equal)
+    elif not isinstance(other, (Node, REAL, list, tuple)) and not hasattr(other, "__array__"):
+        return NotImplemented
+    return compare(op, node, other)
+
+
+def is_mask(data: object) -> bool:
+    """Whether this is booleans, or a node that stands in for them."""
+    if isinstance(data, Node):
+        return plain_type(data) is bool
+    return not holds_nodes(data) and np.asarray(data).dtype == bool
+
+
+def logic(op: Op, a: Data, b: Data) -> Any:
+    if not (is_mask(a) and is_mask(b)):
+        raise TypeError("&, | and ~ combine comparisons, as in (x > 0) & (x < 1), not numbers.")
+    return call(op, a, b)
+
+
+METHODS: dict[str, Callable[..., Any]] = {
+    **{op.name: partial(call, op) for op in ops.TABLE},
+    **{op.name: partial(compare, op) for op in ops.COMPARISONS},
+    **{op.name: partial(_equality, op) for op in (ops.equal, ops.not_equal)},
+    "power": power,
+    "clip": clip,
+    "and": partial(logic, ops.minimum),
+    "or": partial(logic, ops.maximum),
+    "not": lambda mask: logic(ops.equal, mask, False),
+}

@@ -1,0 +1,63 @@
+"""Which cells are *live*: selected all the way to the result by `where`, an index, `max` or `relu`.
+
+This is a backward pass too. In place of gradients, it hands back how often each cell was chosen.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..engine import Node, backpropagate
+from ..scalar.ops import SELECTING
+from .chain import gather, receive, unbroadcast
+from .convert import Array
+from .ieee import as_ieee, quiet
+from .indexing import index, put, take
+from .ops import ArrayOp, OpaqueOp
+
+
+class Liveness:
+    """`cells[node]` masks its live cells, and `edges[node][i]` what feeds them from operand i."""
+
+    @quiet
+    def __init__(self, nodes: list[Node]) -> None:
+        self.cells: dict[Node, Array] = {}
+        self.edges: dict[Node, dict[int, Array]] = {}
+        backpropagate(nodes, np.ones(nodes[0].shape), self._step)
+
+    def _step(self, node: Node, uses: dict[Node, Any]) -> None:
+        live = self.cells[node] = np.full(node.shape, gather(node, uses)) != 0
+        wanted = [i for i in node.wanted if node.operands[i] in uses]
+        self.edges[node] = dict(zip(wanted, feeding(node, live, wanted), strict=True))
+        for i, mask in self.edges[node].items():
+            receive(node, i, mask.astype(float), uses)
+
+
+def feeding(node: Node, live: Array, wanted: Sequence[int]) -> list[Array]:
+    """For each wanted operand, which cells feed the node's live cells.
+
+    For an index or an elementwise op the mask has the output's shape; otherwise, the operand's.
+    """
+    op, saved = node.op, as_ieee(node.saved)
+    if op is None or not wanted:
+        return []
+    if op in SELECTING:  # a nan that came through was chosen too, though no comparison says so
+        chosen = [
+            (op.slope(i, saved) != 0) | (np.isnan(saved[i]) & np.isnan(saved[-1])) for i in wanted
+        ]
+        return [live & mask for mask in chosen]
+    if op is index or not isinstance(op, ArrayOp):
+        return [live for _ in wanted]
+    if isinstance(op, OpaqueOp):
+        return [np.full(saved[i].shape, live.any()) for i in wanted]
+    if op.selects:
+        return [piece != 0 for piece in op.vjps(live.astype(float), saved, wanted)]
+    # Send nan back through the rule, on harmless numbers, and see where it lands.
+    arrays = 1 if op in (take, put) else len(node.operands)  # row numbers must stay as they are
+    harmless = (*(np.ones(x.shape) for x in saved[:arrays]), *saved[arrays:-1], np.ones(node.shape))
+    landed = op.vjps(np.where(live, np.nan, 0.0), harmless, wanted)
+    return [
+        unbroadcast(np.isnan(piece), saved[i].shape) != 0
+        for i, piece in zip(wanted, landed, strict=True)
+    ]

@@ -1,0 +1,146 @@
+"""What happens when a backward pass meets inf or nan.
+
+Often the culprit is harmless: it sits in a branch that `where`, an index, `max` or `relu` did not
+select. The plain pass still trips on it, because 0 * inf is nan. So the pass is run again, and only
+the live cells pass anything back. That takes a mask, not `upstream == 0`: a zero can be real, and
+then 0 * inf must be an error.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ..engine import Node, backpropagate
+from ..scalar import ops
+from .blame import Failure, error, first_bad_value
+from .chain import gather, receive, unbroadcast
+from .convert import Array, numbers
+from .ieee import as_ieee, quiet
+from .indexing import index
+from .kernels import all_finite
+from .liveness import Liveness, feeding
+from .ops import ArrayOp
+
+Grads = dict[Node, Any]
+Pass = Callable[[list[Node], Any], Grads]
+SavedOf = Callable[[Node], tuple[Any, ...]]
+
+
+def saved_numbers(node: Node) -> tuple[Any, ...]:
+    return as_ieee(node.saved)
+
+
+@quiet
+def keep_finite(
+    run: Pass,
+    nodes: list[Node],
+    upstream: Any,
+    ends: Iterable[Node] | None = None,
+    saved_of: SavedOf = saved_numbers,
+) -> Grads:
+    """The result of the plain pass, or else of the masked one.
+
+    It raises unless the root is finite, and the gradients at `ends`: by default, the leaves.
+    """
+    root = nodes[0]
+    if not all_finite(root.peek()):
+        raise error(first_bad_value(root))
+    if not all_finite(upstream):
+        raise FloatingPointError("No gradient was written, because upstream holds inf or nan.")
+    if ends is None:
+        ends = [node for node in nodes if node.op is None and node.requires_grad]
+    if grads := attempt(run, nodes, upstream, ends):
+        return grads
+    masked = MaskedPass(nodes, upstream, saved_of)
+    for end in ends:
+        if not _is_finite(masked.grads[end]):
+            raise error(first_bad_value(root) or masked.blame.get(end))
+    return masked.grads
+
+
+def attempt(run: Pass, nodes: list[Node], upstream: Any, ends: Iterable[Node]) -> Grads | None:
+    """The result of the plain pass, or None if it met inf or nan on the way to any of `ends`."""
+    try:
+        grads = run(nodes, upstream)
+    except (ArithmeticError, ValueError):  # Python's floats raise where NumPy's give inf or nan
+        return None
+    for end in ends:
+        if not _is_finite(grads[end]):
+            return None
+    return grads
+
+
+def accumulate(leaf: Node, grad: Any) -> Any:
+    """What a leaf's gradient becomes when a pass adds to it."""
+    earlier = leaf.peek_grad()
+    if not leaf.requires_grad:  # frozen since the forward pass
+        return earlier
+    if earlier is None:
+        return grad
+    with np.errstate(all="ignore"):
+        total = earlier + grad
+    if not all_finite(total):
+        raise FloatingPointError(
+            "No gradient was written, because adding to what a .grad already holds is not finite. "
+            "Set .grad to 0 between passes."
+        )
+    return total
+
+
+def _is_finite(grad: Any) -> bool:
+    return all_finite(grad.peek() if isinstance(grad, Node) else grad)
+
+
+class MaskedPass:
+    """A backward pass in which only live cells pass anything back. It never raises.
+
+    grads   the gradient at each node
+    pieces  what went along each edge, by (node, operand number)
+    blame   for each node that received inf or nan, where that began
+    """
+
+    @quiet
+    def __init__(self, nodes: list[Node], upstream: Any, saved_of: SavedOf = saved_numbers) -> None:
+        self._live, self._saved_of = Liveness(nodes), saved_of
+        self.pieces: dict[tuple[Node, int], Any] = {}
+        self.blame: dict[Node, Failure] = {}
+        self.grads = backpropagate(nodes, upstream, self._step)
+
+    def _step(self, node: Node, grads: Grads) -> None:
+        (upstream,) = as_ieee([gather(node, grads)])
+        for i, piece in self._pieces(node, upstream):
+            if node.op is not index:
+                self.pieces[node, i] = piece
+            if not _is_finite(piece):
+                here = Failure(node, ~np.isfinite(numbers(piece)), i)
+                self.blame.setdefault(node.operands[i], self.blame.get(node, here))
+            receive(node, i, piece, grads)
+
+    def _pieces(self, node: Node, upstream: Any) -> Iterator[tuple[int, Any]]:
+        op, masks = node.op, self._live.edges[node]
+        if op is None or not masks:
+            return
+        if op is index:  # its dead cells hold 0 already
+            yield 0, upstream
+        elif isinstance(op, ArrayOp):
+            saved = self._saved_of(node) if op.selects else self._harmless(node)
+            for i, piece in zip(masks, op.vjps(upstream, saved, list(masks)), strict=True):
+                yield i, _only(masks[i], unbroadcast(piece, masks[i].shape))
+        else:
+            saved = self._saved_of(node)
+            for i, mask in masks.items():
+                yield i, _only(mask, upstream * _only(mask, op.slope(i, saved)))
+
+    def _harmless(self, node: Node) -> tuple[Any, ...]:
+        """What an array op saved, with 1 in place of every dead inf or nan, which would spread."""
+        saved, live = list(self._saved_of(node)), self._live.cells[node]
+        spoiled = [i for i in range(len(node.operands)) if not _is_finite(saved[i])]
+        for i, used in zip(spoiled, feeding(node, live, spoiled), strict=True):
+            saved[i] = _only(used, saved[i], 1.0)
+        saved[-1] = _only(live | np.isfinite(numbers(saved[-1])), saved[-1], 1.0)
+        return tuple(saved)
+
+
+def _only(mask: Array, x: Any, otherwise: float = 0.0) -> Any:
+    return x if mask.all() else ops.where(mask, x, otherwise)

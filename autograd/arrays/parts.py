@@ -1,0 +1,36 @@
+"""Gradients for just a part of a Tensor wait for its turn, and are then added up in one go.
+
+Turning each into a whole array at once would make a loop over `t[i]` take quadratic time.
+"""
+
+from typing import Any
+
+from ..engine import Node
+from .indexing import scatter
+
+
+class Parts:
+    """What a Tensor has received so far. It stands in for the Tensor's entry in `grads`."""
+
+    def __init__(self, whole: Any) -> None:
+        self.whole = whole  # from the uses of all of it; the float 0.0 until there is one
+        self.indices: list[tuple[Any, ...]] = []
+        self.pieces: list[Any] = []
+
+    @staticmethod
+    def of(tensor: Node, grads: dict[Node, Any]) -> "Parts":
+        if not isinstance(grads[tensor], Parts):
+            grads[tensor] = Parts(grads[tensor])
+        return grads[tensor]
+
+    def add(self, at: tuple[Any, ...], piece: Any) -> None:
+        self.indices.append(at)
+        self.pieces.append(piece)
+
+    def total(self, shape: tuple[int, ...]) -> Any:
+        return plus(self.whole, scatter(*self.pieces, self.indices, shape))
+
+
+def plus(so_far: Any, piece: Any) -> Any:
+    """A Tensor's gradient with one more piece. The first takes the place of the pass's 0.0."""
+    return piece if type(so_far) is float else so_far + piece

@@ -1,0 +1,162 @@
+"""Where a Tensor keeps its numbers and its gradient.
+
+A graph must keep the numbers that its forward pass saw, yet users change `.data` in place. So the
+array that graphs hold is never changed and never handed out: `.data` lends a copy.
+"""
+
+import weakref
+from typing import Any, Self
+
+import numpy as np
+
+from .. import hooks
+from ..engine import Node
+from .convert import Array, Data, as_array
+
+
+class Storage:
+    """An array that users and compiled programs can write to, while graphs keep what they saw."""
+
+    _lent: Array | None = None  # the copy that `.data` shows
+    _loan: "weakref.ref[Array] | None" = None  # dead once nobody holds that copy, or a view of it
+    _pin: Array | None = None  # a copy that never moves, for native code
+    pinned = False  # whether that copy has the latest numbers
+
+    def __init__(self, array: Array) -> None:
+        self._kept = array
+
+    def snapshot(self) -> Array:
+        """The present numbers, in an array that will never change."""
+        if self.pinned:
+            self.replace(np.array(self._pin))
+        lent, loan = self._lent, self._loan
+        if lent is not None:
+            if loan is None or loan() is None:
+                self.replace(lent)
+            elif lent.tobytes() != self._kept.tobytes():
+                self._kept = lent.copy()
+        return self._kept
+
+    def item(self, at: tuple[int, ...]) -> float:
+        """One of the present numbers."""
+        lent = self._lent
+        return (self.snapshot() if lent is None or self.pinned else lent).item(at)
+
+    def lend(self) -> Array:
+        """An array that stands for the numbers, changes in place included, until `replace`."""
+        lent, loan = self._lent, self._loan() if self._loan else None
+        if lent is None or self.pinned:
+            lent, loan = np.array(self.snapshot(), order="C"), None
+        if loan is None:
+            loan = np.asarray(lent.data)  # by way of a buffer, so that its views keep it alive
+            self._loan, self._lent = weakref.ref(loan), lent
+        return loan
+
+    def has_lent(self, array: object) -> bool:
+        """Whether this is the very array that stands for the numbers."""
+        return not self.pinned and self._loan is not None and self._loan() is array
+
+    def replace(self, array: Array) -> None:
+        """Take new numbers. An array that was lent earlier keeps the old ones."""
+        self._kept, self._lent, self._loan, self.pinned = array, None, None, False
+
+    def pin(self) -> Array:
+        """The present numbers, always at the same address. Set `pinned` after writing to them."""
+        if self._pin is None:
+            self._pin = np.empty(self._kept.shape)
+        if not self.pinned:
+            self._pin[...] = self.snapshot()
+            self.pinned = self._lent is None  # a loan that is still out may change at any time
+        return self._pin
+
+
+class ArrayNode(Node):
+    """The half of a Tensor that holds things: numbers, gradient, and which cells are frozen."""
+
+    __slots__ = ("__weakref__", "_lent_grad", "axis_added", "shape", "span", "storage", "trainable")
+
+    def __init__(self, data: Data, label: str = "", *, requires_grad: bool = True) -> None:
+        self._hold(as_array(data, "the Tensor's data"), label, requires_grad)
+
+    @classmethod
+    def around(cls, array: Array) -> Self:
+        """An untracked leaf around a float64 array that nobody will change: no check, no copy."""
+        node = cls.__new__(cls)
+        node._hold(array, "", False)
+        return node
+
+    def _hold(self, array: Array, label: str, requires_grad: bool) -> None:
+        Node.__init__(self, label, requires_grad)
+        self.storage, self.shape = Storage(array), array.shape
+        self.axis_added = False  # whether it comes straight from reshape, keepdims or [:, None]
+        self.span: Any = None  # for pictures: the layer that this is the output of
+        self._lent_grad: Array | None = None
+
+    @property
+    def requires_grad(self) -> bool:
+        """Whether gradients are wanted here. Set it to False to freeze a weight."""
+        return self.trainable is not False
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: bool) -> None:
+        self.trainable: bool | Array = bool(wanted)  # a mask, once only some cells are frozen
+
+    @property
+    def data(self) -> Array:
+        """The numbers. Changing them leaves earlier results and their gradients alone.
+
+        >>> t = Tensor([1, 2])
+        >>> t.data[0] = 9
+        >>> t
+        Tensor([9., 2.])
+        """
+        hooks.on_read(".data")
+        return self.storage.lend()
+
+    @data.setter
+    def data(self, data: Data) -> None:
+        hooks.on_read(".data")
+        if not self.storage.has_lent(data):  # `t.data -= 1` has already changed it in place
+            self.storage.replace(self._fitted(data, ".data"))
+
+    @property
+    def grad(self) -> Array:
+        """The slopes that `backward()` found here, in the shape of the data."""
+        hooks.on_read(".grad")
+        if self._grad is None:  # looking must not make it seem that a pass has been here
+            if self._lent_grad is None:
+                self._lent_grad = np.zeros(self.shape)
+        elif self._grad is not self._lent_grad:  # other nodes may share the pass's own array
+            self._grad = self._lent_grad = np.array(self._grad, float, order="C")
+        return self._lent_grad
+
+    @grad.setter
+    def grad(self, grad: Data | None) -> None:
+        if grad is None or grad is not self._grad:
+            self.assign_grad(None if grad is None else self._fitted(grad, ".grad"))
+
+    def _fitted(self, data: Data, what: str) -> Array:
+        array = as_array(data, what, copy=False)
+        if array.ndim and array.shape != self.shape:
+            raise ValueError(
+                f"{what} has shape {self.shape}, so it cannot take an array of shape "
+                f"{array.shape}. Reshape the array, or make a new Tensor."
+            )
+        return np.full(self.shape, array)
+
+    def peek(self) -> Array:
+        return self.storage.snapshot()
+
+    def peek_grad(self) -> Array | None:
+        if self._grad is None and self._lent_grad is not None and self._lent_grad.any():
+            return self._lent_grad  # the user has written into the zeros
+        return self._grad
+
+    def assign(self, numbers: Array) -> None:
+        self.storage.replace(numbers)
+
+    def assign_grad(self, grad: Array | None) -> None:
+        self._grad, self._lent_grad = grad, None
+
+    def _state(self) -> dict[str, object]:
+        return {**super()._state(), "trainable": self.trainable}

@@ -1,0 +1,192 @@
+"""Tensor: an array that remembers how it was computed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import engine, hooks
+from ..engine import Node, add, div, mul, neg, sub
+from ..scalar.modes import observer
+from . import cells, chain, indexing, ops, reductions
+from .convert import Array, Data, as_array
+from .reductions import Axis
+from .storage import ArrayNode
+
+
+class Tensor(ArrayNode):
+    """An array of numbers that can tell you their gradients.
+
+    >>> w = Tensor([1.0, 2.0])
+    >>> (w * w).sum().backward()
+    >>> w.grad
+    array([2., 4.])
+    """
+
+    __slots__ = ()
+
+    def backward(self, upstream: Data | None = None) -> None:
+        """Put the slope of this result in the `.grad` of everything that went into it.
+
+        If the result is more than one number, give `upstream`: the gradient at each of its cells.
+
+        >>> w = Tensor([1.0, 2.0])
+        >>> (w * w).backward([1, 10])
+        >>> w.grad
+        array([ 2., 40.])
+        """
+        engine.backward(self, self.first_gradient(upstream))
+
+    def first_gradient(self, upstream: Data | None = None) -> Array:
+        """The gradient that a backward pass from here starts with: `upstream`, or dL/dL = 1."""
+        if upstream is None:
+            if self.size != 1:
+                raise ValueError(
+                    f"A gradient starts from one number, and this Tensor has shape {self.shape}. "
+                    "Reduce it first, with .sum() or .mean(), or give backward() an upstream."
+                )
+            return np.array(1.0, ndmin=self.ndim)
+        given = as_array(upstream.peek() if isinstance(upstream, Node) else upstream, "upstream")
+        if given.shape != self.shape:
+            raise ValueError(
+                f"upstream needs this Tensor's shape, {self.shape}, not {given.shape}."
+            )
+        return given
+
+    def hand_back(self, grads: dict[Node, Any]) -> None:
+        chain.hand_back(self, grads, self.saved, self.wanted)
+
+    # fmt: off
+    def __add__(self, other: Data) -> Tensor: return add(self, other)
+    def __sub__(self, other: Data) -> Tensor: return sub(self, other)
+    def __mul__(self, other: Data) -> Tensor: return mul(self, other)
+    def __truediv__(self, other: Data) -> Tensor: return div(self, other)
+    def __matmul__(self, other: Data) -> Tensor: return ops.matmul(self, other)
+    def __pow__(self, other: Data) -> Tensor: return hooks.functions["power"](self, other)
+    def __radd__(self, other: Data) -> Tensor: return add(other, self)
+    def __rsub__(self, other: Data) -> Tensor: return sub(other, self)
+    def __rmul__(self, other: Data) -> Tensor: return mul(other, self)
+    def __rtruediv__(self, other: Data) -> Tensor: return div(other, self)
+    def __rmatmul__(self, other: Data) -> Tensor: return ops.matmul(other, self)
+    def __rpow__(self, other: Data) -> Tensor: return hooks.functions["power"](other, self)
+    def __neg__(self) -> Tensor: return neg(self)
+    # fmt: on
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        """The number of cells."""
+        return math.prod(self.shape)
+
+    @property
+    def T(self) -> Tensor:
+        """The axes in reverse order."""
+        return self.transpose()
+
+    def values(self) -> Any:
+        """The cells as Values, in nested lists. They read and write this Tensor's numbers.
+
+        >>> t = Tensor([2, 3])
+        >>> a, b = t.values()
+        >>> (a * b).backward()
+        >>> t.grad
+        array([3., 2.])
+        """
+        return cells.open_up(self)
+
+    def reshape(self, *shape: int | Sequence[int]) -> Tensor:
+        """The same cells in another shape. One length may be -1, for "the rest"."""
+        return ops.reshape(self, _lengths(shape))
+
+    def transpose(self, *axes: int | Sequence[int] | None) -> Tensor:
+        """The axes in the given order, or reversed."""
+        order = _lengths(axes) if axes and axes[0] is not None else range(self.ndim)[::-1]
+        return ops.transpose(self, tuple(order))
+
+    def squeeze(self, axis: Axis = None) -> Tensor:
+        """Without the axes of length 1, or without the given one."""
+        squeezed = self.reshape(self.peek().squeeze(axis).shape)
+        squeezed.axis_added = False
+        return squeezed
+
+    def sum(self, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
+        """The total, of everything or along the given axes."""
+        return reductions.total(self, axis, keepdims)
+
+    def mean(self, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
+        """The average."""
+        return reductions.mean(self, axis, keepdims)
+
+    def max(self, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
+        """The largest cell. Cells that tie share the gradient."""
+        return reductions.largest(self, axis, keepdims)
+
+    def min(self, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
+        """The smallest cell. Cells that tie share the gradient."""
+        return reductions.smallest(self, axis, keepdims)
+
+    def prod(self, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
+        """The product."""
+        return reductions.prod(self, axis, keepdims)
+
+    def var(self, axis: Axis = None, *, keepdims: bool = False, ddof: int = 0) -> Tensor:
+        """The variance. As in NumPy it divides by n; `ddof=1` divides by n - 1."""
+        return reductions.var(self, axis, keepdims, ddof)
+
+    def std(self, axis: Axis = None, *, keepdims: bool = False, ddof: int = 0) -> Tensor:
+        """The standard deviation: the square root of the variance."""
+        return reductions.std(self, axis, keepdims, ddof)
+
+    def argmax(self, axis: int | None = None) -> Any:
+        """Where the largest cell is, as plain integers."""
+        return np.argmax(self, axis)
+
+    def __getitem__(self, index: object) -> Tensor:
+        parts = index if isinstance(index, tuple) else (index,)
+        watching = observer()
+        if watching and any(isinstance(part, Node) for part in parts):
+            picked = watching.pick(self, parts)
+            if isinstance(picked, Tensor):
+                return picked
+        return indexing.index(self, tuple(map(indexing.private_copy, parts)))
+
+    def __setitem__(self, index: object, data: object) -> None:
+        raise TypeError(
+            "A Tensor cannot be changed inside the graph. Build a new one with where(mask, a, b) "
+            "or stack([...]), or set its numbers with t.data[index] = ..."
+        )
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("This Tensor is one number, so it has no length.")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[i] for i in range(len(self)))
+
+    def __contains__(self, item: Data) -> bool:
+        return bool(np.any(self == item))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        self._leave("Turning a Tensor into an array", "stack([...]) or np.exp(t)", ".data")
+        return np.array(self.peek(), dtype)
+
+    def __repr__(self) -> str:
+        data = np.asarray(self.peek())
+        text = np.array2string(
+            data, separator=", ", prefix="Tensor(", floatmode="unique", threshold=100
+        )
+        shape = "" if 0 < data.size <= 100 else f", shape={data.shape}"
+        return f"Tensor({text}{shape}{self._options()})"
+
+
+def _lengths(args: tuple[Any, ...]) -> tuple[int, ...]:
+    """Both `reshape(2, 3)` and `reshape((2, 3))`."""
+    return tuple(args[0]) if len(args) == 1 and np.iterable(args[0]) else args

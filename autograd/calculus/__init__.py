@@ -1,0 +1,6 @@
+"""Derivatives as functions, ways to check them, and ops of your own."""
+
+from .slopes import gradients
+from .trees import leaves
+
+__all__ = ["gradients", "leaves"]

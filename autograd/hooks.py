@@ -1,0 +1,55 @@
+"""The few places where the rest of chalkgrad plugs into the engine.
+
+`autograd/__init__.py` does the plugging in. Left as they are here, the hooks give an engine for
+finite numbers that needs only the standard library.
+"""
+
+import math
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
+
+NOTHING_TRACKED = (
+    "Nothing is tracked in this result, so there is no gradient to find. It was made under "
+    "no_grad(), or only from detached, frozen or requires_grad=False inputs."
+)
+
+recording = ContextVar("recording", default=True)
+"""False inside `no_grad`. A context variable, so that each thread has its own."""
+
+observer: ContextVar[Any] = ContextVar("observer", default=None)
+"""Whoever is to be told of each op and each read, such as jit's tape: a `scalar.modes.Observer`."""
+
+functions: dict[str, Callable[..., Any]] = {}
+"""The functions behind the methods that nodes inherit, by name."""
+
+
+def on_read(what: str) -> None:
+    """Numbers are about to leave the graph. An observer may object."""
+    if watching := observer.get():
+        watching.read(what)
+
+
+def as_float(data: Any) -> float:
+    """Any real number as a float, or an error that says what to use."""
+    return float(data)
+
+
+def apply_to_others(op: Any, operands: tuple[Any, ...], settings: tuple[Any, ...] = ()) -> Any:
+    """Apply an op to operands that are not all Values and Python numbers."""
+    return NotImplemented
+
+
+def inf_or_nan(op: Any, numbers: list[float]) -> float:
+    """What IEEE arithmetic gives where an op failed or overflowed, with a warning."""
+    return math.nan
+
+
+def keep_finite(run: Callable[..., Any], nodes: list[Any], upstream: Any) -> dict[Any, Any]:
+    """`run(nodes, upstream)`, unless that meets inf or nan: then look closer, and perhaps raise."""
+    return run(nodes, upstream)
+
+
+def accumulate(leaf: Any, grad: Any) -> Any:
+    """What a leaf's gradient becomes when a pass adds to it, or an error if that overflows."""
+    return leaf.grad + grad

@@ -1,0 +1,1 @@
+"""Pictures of training. They need the `plot` extra."""

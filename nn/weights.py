@@ -1,0 +1,62 @@
+"""A layer's weight fields, and what assigning to one means."""
+
+from typing import Any, overload
+from weakref import WeakValueDictionary
+
+from autograd import Node, Tensor
+from autograd.arrays import Data, as_tensor, numbers
+from autograd.engine import order
+
+replaced: WeakValueDictionary[int, Node] = WeakValueDictionary()
+"""By id, the Tensors that another has pushed out of a layer. An optimiser may still hold one."""
+
+
+class Weights:
+    """A field that always holds a leaf Tensor.
+
+    Assign a tracked leaf, such as another layer's weight, and the two are one. Numbers, arrays and
+    untracked Tensors are copied in.
+    """
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name, self.role = name, "bias" if "bias" in name else "weight"
+
+    @overload
+    def __get__(self, module: None, owner: type) -> "Weights": ...
+    @overload
+    def __get__(self, module: object, owner: type) -> Tensor: ...
+    def __get__(self, module: object, owner: type) -> "Tensor | Weights":
+        return self if module is None else vars(module)[self.name]
+
+    def __set__(self, module: object, new: Data) -> None:
+        old: Tensor | None = vars(module).get(self.name)
+        if isinstance(new, Tensor) and new.op is None and new.requires_grad:
+            if old is not None and old.shape != new.shape:
+                raise ValueError(
+                    f"{self.name} has shape {old.shape}, so it cannot share a Tensor of shape "
+                    f"{new.shape}. Build both layers with the same sizes."
+                )
+            if old is not None and old is not new:
+                replaced[id(old)] = old
+            replaced.pop(id(new), None)
+        elif old is None:
+            new = Tensor(numbers_to_copy(new, self.name, own=None))
+        else:
+            old.data = numbers_to_copy(new, self.name, own=old)
+            return
+        new.role = self.role
+        vars(module)[self.name] = new
+
+
+def numbers_to_copy(new: Data, name: str, own: Node | None) -> Any:
+    """The numbers in `new`, unless a copy would cut it off from some other weight's gradient."""
+    tensor = as_tensor(new)
+    if not isinstance(tensor, Tensor):
+        return tensor
+    if tensor.requires_grad and any(x.op is None and x is not own for x in order(tensor)):
+        raise TypeError(
+            f"{name} cannot be a result that is computed from other tracked nodes: their gradient "
+            "would be lost. To copy the numbers, assign its .data. To tie weights, assign a whole "
+            "weight as it is, or use the expression in forward, as in x @ encoder.weight."
+        )
+    return numbers(tensor)
