@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from .sheets import Worksheet
     from .walk import Walkthrough
 
+__all__ = ["as_layer", "diagnose", "draw", "explain", "practice", "walkthrough", "worksheet"]
+
 
 def draw(
     what: Any,

@@ -12,7 +12,8 @@ from typing import Any
 import graphviz
 import numpy as np
 
-from .. import ops
+from ..arrays import ArrayOp
+from ..scalar import ops
 from .flow import local_derivatives
 from .formulas import equation, extent, number
 from .labels import (
@@ -140,7 +141,7 @@ class Painter:
         if not (self.local and edge.use):
             return None
         item, i = edge.use
-        if i not in item.wanted or item.op.scalar is None:
+        if i not in item.wanted or isinstance(item.op, ArrayOp):
             return None
         text = f"local {number(local_derivatives(item)[i])}"
         return f"<{table([row(words(text, GRAD))], border=0)}>"
@@ -187,7 +188,7 @@ class Painter:
 
     def _layer(self, box: Box) -> list[str]:
         if box.items[-1].shape:
-            shown = [x for x in box.items if x.node._role == "weight"][:1] + box.items[-1:]
+            shown = [x for x in box.items if x.node.role == "weight"][:1] + box.items[-1:]
             return [line for x in shown for line in self._array(x.name, x)]
         units = defaultdict(list)
         for neuron in box.neurons:
@@ -256,7 +257,7 @@ def title_of(box: Box) -> str:
         parts = [f"{n:,} x {kind}" for kind, n in kinds.most_common(3)]
         return ", ".join(parts) + f" and {len(kinds) - 3} more kinds" * (len(kinds) > 3)
     if not box.neurons:
-        return str(last.node._role)
+        return last.node.span.title
     neuron = box.neurons[0]
     if box.kind == "neuron":
         return f"{last.name} = weighted sum" if neuron.out is neuron.net else equation(last)

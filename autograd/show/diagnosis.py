@@ -6,7 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import graph, nonfinite, ops, reductions
+from ..arrays import masked
+from ..arrays.blame import Failure, first_bad_value
+from ..arrays.kernels import all_finite
+from ..engine import order
+from ..scalar import ops
 from .document import Blocks, Heading, Maths, Shown
 from .flow import Flow, local_derivatives, quiet, tidy
 from .formulas import elided, equation, number
@@ -64,25 +68,26 @@ def diagnosis(node: Any) -> Diagnosis:
     findings = [_not_finite(snapshot, failure)] if failure else []
     findings += _flat_units(snapshot)
     dead = any(finding.kind == "dead" for finding in findings)
-    if not failure and not dead and node._tracked and np.size(node) == 1:
+    if not failure and not dead and node.requires_grad and np.size(node) == 1:
         findings += _vanishing(Flow(snapshot))
     return Diagnosis(findings)
 
 
-def _failure(node: Any) -> nonfinite.Failure | None:
-    if not nonfinite.all_finite(node._now()):
-        return nonfinite.first_bad_value(node)
-    try:
-        nonfinite.backpropagate(graph.order(node), np.ones(node.shape)[()])
-    except FloatingPointError as error:
-        return error.failure  # type: ignore[attr-defined]
+def _failure(node: Any) -> Failure | None:
+    if not all_finite(node.peek()):
+        return first_bad_value(node)
+    nodes = order(node)
+    careful = masked.MaskedPass(nodes, np.ones(node.shape)[()])
+    for leaf in nodes:
+        if leaf.op is None and not all_finite(careful.grads[leaf]):
+            return first_bad_value(node) or careful.blame.get(leaf)
     return None
 
 
-def _not_finite(snapshot: Snapshot, failure: nonfinite.Failure) -> Finding:
+def _not_finite(snapshot: Snapshot, failure: Failure) -> Finding:
     item = snapshot.of.get(failure.node) or snapshot.of[failure.node, failure.cell()]
     operands = failure.operands() if item.op else []
-    spoiled = [i for i, x in enumerate(operands) if not nonfinite.all_finite(x)]
+    spoiled = [i for i, x in enumerate(operands) if not all_finite(x)]
     spoiled = [i for i in spoiled if item.operands[i] is None or item.operands[i].op is None]
     what = f"In {equation(item, 60)}, {failure}." if item.op else ""
     if failure.operand is not None:
@@ -94,7 +99,7 @@ def _not_finite(snapshot: Snapshot, failure: nonfinite.Failure) -> Finding:
         who = holder.name if holder else f"A plain number or array given to {item.name}"
         what = f"{who} holds {data[tuple(at)]}{f' at {at}' * bool(at)}. {what}".strip()
         kind, remedy = "data", "Fill in or drop the missing values before they enter the graph."
-        if holder and holder.node._role in ("weight", "bias", "parameter"):
+        if holder and holder.node.role in ("weight", "bias", "parameter"):
             remedy = "A weight has been spoiled: start again, with a lower learning rate."
         elif holder is snapshot.roots[0]:
             remedy += " If this is a result made under no_grad(), compute it again outside."
@@ -104,7 +109,7 @@ def _not_finite(snapshot: Snapshot, failure: nonfinite.Failure) -> Finding:
     path = [item]
     while path[-1].uses:  # follow the damage where there is some
         users = [user for user, _ in path[-1].uses]
-        path.append(next((x for x in users if not nonfinite.all_finite(x.value)), users[0]))
+        path.append(next((x for x in users if not all_finite(x.value)), users[0]))
     op = item.op.name if item.op else None
     return Finding(
         kind, item.name, op, what, remedy, list(map(tidy, operands)), [x.name for x in path]
@@ -137,7 +142,7 @@ def _forward_cause(item: Item, operands: list) -> tuple[str, str]:
 
 
 def _backward_remedy(item: Item, operands: list) -> str:
-    if item.op in (*POWERS, reductions.norm) and not np.any(operands[0]):
+    if item.op in POWERS and not np.any(operands[0]):
         return "A root is infinitely steep at 0. Write sqrt(x + 1e-12), or leave the root out."
     if item.op is ops.exponential and operands[0] < 0:
         return "A negative base has no slope in its exponent. Make the exponent a plain number."
@@ -188,11 +193,11 @@ def _vanishing(flow: Flow) -> list[Finding]:
     sizes = {item: np.abs(g).max(initial=0) for item, g in flow.grads.items()}
     learners: dict = {}  # the largest in each weight Tensor
     for item in sorted((x for x in sizes if x.kind == "parameter"), key=sizes.__getitem__):
-        learners[getattr(item.node, "_owner", item.node)] = item
+        learners[getattr(item.node, "owner", item.node)] = item
     yardsticks = [*learners.values(), *(x for x in sizes if x.op in ACTIVATIONS)]
     top = max(yardsticks if len(yardsticks) > 1 else [flow.root], key=sizes.__getitem__)
     faint = [x for x in learners.values() if sizes[x] < TINY * min(sizes[top], 10)]
-    faint = [x for x in faint if sizes[x] or x.node._role == "weight"]  # a plain 0 is often right
+    faint = [x for x in faint if sizes[x] or x.node.role == "weight"]  # a plain 0 is often right
     if not faint or len(sizes) < 6:
         return []
     what = (

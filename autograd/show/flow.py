@@ -4,9 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import array_ops, graph, modes, nonfinite
-from ..calculus import grad
-from ..nonfinite import all_finite, ieee
+from .. import hooks
+from ..arrays import ArrayOp, masked
+from ..arrays.chain import unbroadcast
+from ..arrays.ieee import as_ieee
+from ..arrays.kernels import kernel
+from ..calculus.derivatives import grad
+from ..engine import Node, backpropagate, order
+from ..scalar.modes import muted, setting
 from .snapshot import Item, Snapshot
 
 quiet = np.errstate(all="ignore")
@@ -18,19 +23,16 @@ class Flow:
         self.snapshot, (self.root,) = snapshot, snapshot.roots
         root = self.root.node
         if not self.root.tracked:
-            raise modes.cannot_go_backward()
+            raise RuntimeError(hooks.NOTHING_TRACKED)
         if np.size(self.root.value) != 1:
-            root._seed()  # raises, and says how to get one number
-        nodes, self.seed = graph.order(root), tidy(np.ones(root.shape))
+            root.first_gradient()  # raises, and says how to get one number
+        nodes, self.seed = order(root), tidy(np.ones(root.shape))
         seed = np.asarray(self.seed) if hasattr(root, "ndim") else self.seed
         self.masked: dict = {}  # what went along each edge, if the pass met inf or nan
-        try:
-            grads = graph.backpropagate(nodes, seed)
-            careful = not all(map(all_finite, grads.values()))
-        except (ArithmeticError, ValueError):
-            careful = True
-        if careful:
-            grads = nonfinite.backpropagate(nodes, seed, ends=[], log=self.masked)
+        grads = masked.attempt(backpropagate, nodes, seed, nodes)
+        if grads is None:
+            careful = masked.MaskedPass(nodes, seed)
+            grads, self.masked = careful.grads, careful.pieces
         self.grads: dict[Item, Any] = {}
         for node, g in grads.items():
             if item := snapshot.of.get(node):
@@ -59,13 +61,13 @@ class Flow:
     @quiet
     def through(self, item: Item, i: int, upstream: Any) -> Any:
         """What operand i receives from `upstream`, in its own shape. It runs on nodes too."""
-        if not isinstance(upstream, graph.Node):
+        if not isinstance(upstream, Node):
             upstream = np.asarray(upstream)
-        if item.op.scalar is None:
-            piece = item.op.vjp(i, upstream, ieee(item.saved))
+        if isinstance(item.op, ArrayOp):
+            (piece,) = item.op.vjps(upstream, as_ieee(item.saved), [i])
         else:
             piece = upstream * self.local(item, i)
-        return array_ops.unbroadcast(piece, item.operands[i].shape)
+        return unbroadcast(piece, item.operands[i].shape)
 
     @quiet
     def piece(self, item: Item, i: int) -> Any:
@@ -73,7 +75,7 @@ class Flow:
         piece = self.masked.get((item.node, i))
         if piece is None:
             piece = self.through(item, i, self.grads[item])
-        piece = array_ops.unbroadcast(np.asarray(piece), item.operands[i].shape)
+        piece = unbroadcast(np.asarray(piece), item.operands[i].shape)
         return tidy(unfrozen(item.operands[i], piece))
 
     def flows(self, source: Item) -> dict[tuple, int]:
@@ -100,7 +102,7 @@ class Flow:
         """(upstream, local) for each cell of `item` that one cell of its operand went into."""
         try:
             column = grad(lambda g: self.through(item, i, g.reshape(item.shape))[at])
-            with modes.setting(modes.IN_RULE, True):
+            with setting(muted, True):
                 locals_ = column(np.ones((1, *item.shape))).ravel()
         except FloatingPointError:
             return []
@@ -116,13 +118,14 @@ class Flow:
                 given = [
                     values.get(x, old) for x, old in zip(item.operands, item.saved, strict=False)
                 ]
-                values[item] = item.op.array(*ieee(given), *item.saved[len(given) : -1])
+                values[item] = kernel(item.op)(*as_ieee(given), *item.saved[len(given) : -1])
         return np.asarray(values.get(self.root, self.root.value)).item()
 
 
 @quiet
 def local_derivatives(item: Item) -> dict[int, Any]:
-    found = item.op.locals(ieee(item.saved), item.wanted)
+    saved = as_ieee(item.saved)
+    found = [item.op.slope(i, saved) for i in item.wanted]
     return dict(zip(item.wanted, map(tidy, found), strict=True))
 
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .. import fused, ops
-from ..convert import number as to_float
-from ..graph import Node
-from ..nonfinite import ieee
+from ..arrays.ieee import as_ieee
+from ..arrays.kernels import kernel
+from ..engine import Node
+from ..scalar import ops, sums
+from ..scalar.convert import as_float
 from .document import Blocks, Shown, Table
 from .flow import quiet
 from .formulas import derivative, equation
@@ -87,9 +88,9 @@ class Marker:
                     for x, old in zip(item.operands, item.saved, strict=False)
                 ]
                 values[item] = answers[f"value {item.name}"] = rounded(
-                    float(item.op.array(*ieee(args)))
+                    float(kernel(item.op)(*as_ieee(args)))
                 )
-                saved[item] = ieee([*args, values[item]])
+                saved[item] = as_ieee([*args, values[item]])
         grads = {self.tell.root: 1.0}
         answers[self.tell.root.name] = 1.0
         for item, i in self.edges:
@@ -188,15 +189,15 @@ def _local(item: Item, i: int, saved: tuple, mistake: str) -> float:
     n = len(item.operands)
     if mistake == F_FOR_SLOPE and item.op not in LINEAR:
         return float(saved[-1])
-    if mistake == SWAPPED and item.op is fused.dot_op and i < n // 2 * 2:
+    if mistake == SWAPPED and item.op is sums.dot and i < n // 2 * 2:
         i = (i + n // 2) % (n // 2 * 2)
-    elif mistake == SWAPPED and n == len(item.op.rules) == 2 and item.op.rules[1 - i]:
+    elif mistake == SWAPPED and n == len(item.op.rules) == 2:
         i = 1 - i
-    local = float(item.op.locals(saved, [i])[0])
+    local = float(item.op.slope(i, saved))
     return -local if mistake == SIGN else local
 
 
-LINEAR = (ops.add, ops.sub, ops.mul, ops.neg, fused.dot_op, fused.sum_op)
+LINEAR = (ops.add, ops.sub, ops.mul, ops.neg, sums.dot, sums.total)
 
 
 def _close(a: float, b: float, share: float) -> bool:
@@ -204,7 +205,7 @@ def _close(a: float, b: float, share: float) -> bool:
 
 
 def _number(key: Any, value: Any) -> float:
-    x = read_number(value) if isinstance(value, str) else to_float(value)
+    x = read_number(value) if isinstance(value, str) else as_float(value)
     if math.isnan(x):
         raise ValueError(
             f"The answer for {key!r} is {value!r}. Write a number, such as -0.5 or 1/3."

@@ -8,7 +8,7 @@ from collections import Counter
 from itertools import count, islice
 from typing import Any
 
-from ..graph import Node
+from ..engine import Node
 
 DIGITS, HIGH, LOW = "0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹", "₀₁₂₃₄₅₆₇₈₉"
 UP, DOWN, FLAT = (
@@ -22,10 +22,10 @@ def assign(snapshot: Any) -> dict:
     labels = {item: str(node.label) for node, item in snapshot.of.items() if _labelled(node)}
     places = _places(snapshot)
     for item in snapshot.items:  # a cell takes after its Tensor
-        if (owner := getattr(item.node, "_owner", None)) is not None:
+        if (owner := getattr(item.node, "owner", None)) is not None:
             base = str(owner.label) if _labelled(owner) else variables.get(owner)
             if base and item.op is None:
-                places[item] = base + str(list(item.node._at))
+                places[item] = base + str(list(item.node.at))
     variables, contents = (
         {snapshot.of[x]: name for x, name in reversed(found.items()) if x in snapshot.of}
         for found in (variables, contents)
@@ -92,9 +92,7 @@ def _places(snapshot: Any) -> dict:
     built = [neuron for neuron in snapshot.neurons if neuron.owner is not None]
     last = max((neuron.layer for neuron in built), default=0)
     letters = {"weight": "W", "bias": "b"}
-    places = {
-        x: letters[x.node._role] for x in snapshot.items if x.shape and x.node._role in letters
-    }
+    places = {x: letters[x.node.role] for x in snapshot.items if x.shape and x.node.role in letters}
     for neuron in built:
         layer = str(neuron.layer).translate(UP) if last > 1 else ""
         letter = "h" if neuron.layer < last else "o"
@@ -107,7 +105,7 @@ def _places(snapshot: Any) -> dict:
             continue
         rows, columns = neuron.owner.shape
         for weight, x in neuron.pairs:
-            j, i = (n + 1 for n in getattr(weight.node, "_at", (0, 0)))
+            j, i = (n + 1 for n in getattr(weight.node, "at", (0, 0)))
             if weight.is_reading:
                 places[weight.operands[0]] = f"W{layer}"
             elif weight not in places:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .. import array_ops, fused, ops
+from ..arrays import ArrayOp
+from ..scalar import ops, sums
 
 ACTIVATIONS = {ops.relu, ops.leaky_relu, ops.gelu, ops.softplus, ops.tanh, ops.sigmoid}
 
@@ -32,7 +33,11 @@ class Neuron:
 def find_neurons(items: list, roots: list) -> list[Neuron]:
     found, taken = [], set()
     for item in reversed(items):
-        if item.op in SUMS and item not in taken and (neuron := _neuron(item, roots)):
+        if (
+            (item.op in SUMS or is_linear(item.op))
+            and item not in taken
+            and (neuron := _neuron(item, roots))
+        ):
             found.append(neuron)
             taken.update(neuron.parts)
     found.reverse()
@@ -42,7 +47,7 @@ def find_neurons(items: list, roots: list) -> list[Neuron]:
         if neuron.owner is not None:
             neuron.layer = owners.setdefault(neuron.owner, len(owners) + 1)
             for _, x in neuron.pairs:
-                if x and x.op is None and x.node._role in ("", "input"):
+                if x and x.op is None and x.node.role in ("", "input"):
                     x.kind = "input"
         else:
             neuron.layer = 1 + max(depth.get(x, 0) for _, x in neuron.pairs)
@@ -50,7 +55,11 @@ def find_neurons(items: list, roots: list) -> list[Neuron]:
     return found
 
 
-SUMS = {ops.add, fused.dot_op, fused.sum_op, array_ops.linear}
+SUMS = {ops.add, sums.dot, sums.total}
+
+
+def is_linear(op: Any) -> bool:
+    return type(op) is ArrayOp and op.name == "linear"
 
 
 def _neuron(net: Any, roots: list) -> Neuron | None:
@@ -66,13 +75,13 @@ def _neuron(net: Any, roots: list) -> Neuron | None:
         if item is not net and (len(item.uses) > 1 or item in roots or item.shape):
             return None
         parts.append(item)
-        if item.op in (ops.add, fused.sum_op) and not item.shape:
+        if item.op in (ops.add, sums.total) and not item.shape:
             if len(parts) > 10_000:
                 return None
             todo += item.operands[::-1]
-        elif item.op is array_ops.linear:
+        elif is_linear(item.op):
             pairs, todo = [(item.operands[1], item.operands[0])], [item.operands[2]]
-        elif item.op in (ops.mul, fused.dot_op):
+        elif item.op in (ops.mul, sums.dot):
             n = len(item.operands) // 2
             pairs += map(_weight_first, item.operands[:n], item.operands[n : 2 * n])
             todo += item.operands[2 * n :]
@@ -83,7 +92,7 @@ def _neuron(net: Any, roots: list) -> Neuron | None:
     if not pairs or len(biases) > 1 or not all(_is_leaf(w) for w, _ in pairs):
         return None
     first = pairs[0][0].node
-    owner = getattr(first, "_owner", first) if first._role == "weight" else None
+    owner = getattr(first, "owner", first) if first.role == "weight" else None
     if owner is not None and len(parts) > 1:
         return None  # a layer's neuron is a single node: this is arithmetic on top of one
     user = net.uses[0][0] if len(net.uses) == 1 and net not in roots else None
@@ -98,7 +107,7 @@ def _is_leaf(x: Any) -> bool:
 
 
 def _weight_first(a: Any, b: Any) -> tuple:
-    if a and a.node._role == "weight":
+    if a and a.node.role == "weight":
         return a, b
     return (b, a) if _like_a_weight(b) > _like_a_weight(a) else (a, b)
 
@@ -107,4 +116,4 @@ def _like_a_weight(x: Any) -> tuple:
     if not x or x.op:
         return (False,)
     named = str(x.node.label).lower().startswith("w")
-    return True, x.node._role == "weight", x.kind == "parameter", named, -len(x.uses)
+    return True, x.node.role == "weight", x.kind == "parameter", named, -len(x.uses)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..arrays import ArrayOp
 from .document import Blocks, Heading, Maths, Shown, Table
 from .flow import Flow, quiet, tidy, unfrozen
 from .formulas import bracket, elided, number, signed
@@ -83,7 +84,7 @@ def explanation(loss: Any, node: Any, most: int) -> Explanation:
 
 
 def _single(item: Item) -> bool:
-    return item.op.scalar is not None and not item.shape
+    return not isinstance(item.op, ArrayOp) and not item.shape
 
 
 def _log_size(flow: Flow, item: Item, i: int) -> float:

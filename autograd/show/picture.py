@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import modes
-from ..graph import Node
-from ..trees import leaves
-from ..value import Value
+from .. import hooks
+from ..calculus.trees import leaves
+from ..engine import Node, Value
+from ..scalar.modes import Observer, muted, setting
 from . import document
 from .boxes import Painter, title_of, warnings
 from .flow import Flow
@@ -110,7 +110,7 @@ def _surprises(snapshot: Snapshot, grads: dict) -> list[str]:
     """Notes on leaves whose numbers do not belong to this graph."""
     leaves = [item for item in snapshot.items if item.op is None]
     notes = []
-    if moved := [x.name for x in leaves if not np.array_equal(x.value, x.node._now(), True)]:
+    if moved := [x.name for x in leaves if not np.array_equal(x.value, x.node.peek(), True)]:
         notes.append(f"{elided(moved, ', ')}: changed since; shown as the forward pass saw it.")
     (root, *others) = snapshot.roots
     if root.tracked and not others and np.size(root.value) == 1 and not is_bad(root):
@@ -134,7 +134,7 @@ def _run_once(model: Any, level: str | None) -> tuple:
         raise ValueError(f"{size:,} weights are too many to draw one by one: use level='layers'.")
     try:
         nin = sized[0].nin
-        with modes.setting(modes.TRACE, modes.Trace()), modes.setting(modes.IN_RULE, True):
+        with setting(hooks.observer, Observer()), setting(muted, True):
             if level == "layers" or (level is None and size > 600):
                 return model(np.ones((1, nin))), "layers"
             return model([Value(1.0, requires_grad=False) for _ in range(nin)]), level or "neurons"

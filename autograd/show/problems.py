@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import graph, modes, ops
-from ..value import Value
+from .. import hooks
+from ..engine import Value, backpropagate, order
+from ..scalar import ops
+from ..scalar.modes import setting
 from .marking import OVERWROTE, UPSTREAM, Marker
 from .walk import Walkthrough
 
@@ -19,7 +21,7 @@ def problem(seed: Any, size: int) -> Value:
     if size not in range(2, 9):
         raise ValueError(f"size is the number of operations, from 2 to 8, not {size!r}.")
     random = np.random.default_rng(np.random.randint(2**31) if seed is None else seed)
-    with modes.setting(modes.RECORDING, True):
+    with setting(hooks.recording, True):
         while True:
             loss = _attempt(random, size)
             if loss is not None and _is_fair(loss):
@@ -47,8 +49,8 @@ def _attempt(random: Any, size: int) -> Value | None:
 
 
 def _is_fair(loss: Value) -> bool:
-    nodes = graph.order(loss)
-    grads = graph.backpropagate(nodes, 1.0)
+    nodes = order(loss)
+    grads = backpropagate(nodes, 1.0)
     inputs = [x for node in nodes for x in node.inputs]
     if len(inputs) == len(set(inputs)):
         return False  # some value should be used twice

@@ -7,7 +7,8 @@ from functools import cached_property
 from string import Template
 from typing import Any
 
-from ..nonfinite import all_finite
+from ..arrays import ArrayOp
+from ..arrays.kernels import all_finite
 from . import document
 from .boxes import Painter
 from .document import Blocks, Heading, Table
@@ -124,7 +125,7 @@ class Worksheet(Sheet):
     def __init__(self, loss: Any, lr: float | None, subtitle: str = "") -> None:
         walk = Walkthrough(loss, lr, None, 4)
         items = walk._snapshot.items
-        if any(x.shape or (x.op and x.op.scalar is None) for x in items) or not items[-1].op:
+        if any(x.shape or (x.op and isinstance(x.op, ArrayOp)) for x in items) or not items[-1].op:
             raise ValueError(
                 "A worksheet needs a computation on single numbers, and this one has a Tensor in "
                 "it. Use one sample, and write out any softmax or cross_entropy with exp and log."

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import indexing
-from ..cells import Cell
-from ..graph import NONE_YET, Node, by_id
-from ..nonfinite import all_finite
+from ..arrays import Cell, indexing
+from ..arrays.kernels import all_finite
+from ..arrays.tensor import Tensor
+from ..engine import Node
 from . import names
 from .neurons import find_neurons
 
@@ -45,30 +45,32 @@ class Item:
     def flows(self) -> list:
         """The uses that hand a gradient back, in backward order."""
         flows = [(user, i) for user, i in self.uses if user.tracked and i in user.wanted]
-        return sorted(flows, key=lambda use: -use[0].node._id)
+        return sorted(flows, key=lambda use: -use[0].node.born)
 
 
 class Snapshot:
     def __init__(self, roots: list[Node]) -> None:
-        nodes, seen = list(dict.fromkeys(roots)), {*roots, None}
+        nodes, seen = list(dict.fromkeys(roots)), {*roots}
         for node in nodes:
-            if type(node) is not Cell or node._owner.op is not None:  # a weight is a leaf
-                fresh = dict.fromkeys(x for x in node._operands if x not in seen)
+            if type(node) is not Cell or node.owner.op is not None:  # a weight is a leaf
+                fresh = dict.fromkeys(
+                    x for x in node.operands if isinstance(x, Node) and x not in seen
+                )
                 seen.update(fresh)
                 nodes += fresh
         self.of: dict[Any, Item] = {}  # by node, and a cell by (owner, position) too
         self.items: list[Item] = []
-        for node in sorted(nodes, key=by_id):
-            key = (node._owner, node._at) if type(node) is Cell else node
+        for node in sorted(nodes, key=lambda node: node.born):
+            key = (node.owner, node.at) if type(node) is Cell else node
             if key not in self.of:
                 self.items.append(self.of.setdefault(key, self._item(node)))
             self.of[node] = self.of[key]
         self.roots = list(dict.fromkeys(self.of[root] for root in roots))
         for item in self.items:
             if type(item.node) is Cell and item.op:
-                item.saved = (item.operands[0].value, item.node._at, item.value)
+                item.saved = (item.operands[0].value, item.node.at, item.value)
             if item.op is None:
-                learns = item.tracked or item.node._role in ("weight", "bias", "parameter")
+                learns = item.tracked or item.node.role in ("weight", "bias", "parameter")
                 item.kind = "parameter" if learns else "input"
         self.neurons = find_neurons(self.items, self.roots)
         for root in self.roots:
@@ -76,22 +78,24 @@ class Snapshot:
         self.places = names.assign(self)
 
     def _item(self, node: Any) -> Item:
-        item = Item(node, tracked=node._tracked, trainable=getattr(node, "_trainable", None))
-        if type(node) is Cell and node._owner in self.of:
-            owner = self.of[node._owner]
+        item = Item(node, tracked=node.requires_grad)
+        if isinstance(node, Tensor) and isinstance(node.trainable, np.ndarray):
+            item.trainable = node.trainable
+        if type(node) is Cell and node.owner in self.of:
+            owner = self.of[node.owner]
             item.op, item.operands, item.wanted = indexing.index, [owner], [0] * owner.tracked
             owner.uses.append((item, 0))
         if type(node) is Cell or node.op is None:
-            item.value = node._now()
+            item.value = node.peek()
             return item
-        item.op, item.saved, item.value = node.op, node._saved, node._saved[-1]
-        item.operands = [self.of.get(x) for x in node._operands]
-        item.wanted = [i for i, source in enumerate(node._sources) if source is not None]
+        item.op, item.saved, item.value = node.op, node.saved, node.saved[-1]
+        item.operands = [self.of[x] if isinstance(x, Node) else None for x in node.operands]
+        item.wanted = list(node.wanted)
         for i, operand in enumerate(item.operands):
             if operand:
                 if not operand.saved:  # it may have been assigned to or frozen since
                     operand.value = item.saved[i]
-                    flows = i < len(node._sources) and node._sources[i] is not None
+                    flows = i in node.wanted
                     operand.tracked = flows or (operand.tracked and bool(operand.uses))
                 operand.uses.append((item, i))
         return item
@@ -111,7 +115,7 @@ class Snapshot:
         if not isinstance(what, Node):
             raise TypeError(f"Give a Value, a Tensor or a name, not {type(what).__name__}.")
         # If the whole Tensor is in the graph, only it has all of the cell's gradient.
-        for key in [what._owner, (what._owner, what._at)] if type(what) is Cell else [what]:
+        for key in [what.owner, (what.owner, what.at)] if type(what) is Cell else [what]:
             if key in self.of:
                 return self.of[key]
         raise ValueError(
@@ -122,7 +126,7 @@ class Snapshot:
     def locate(self, what: Any) -> tuple[Item, tuple]:
         """The item, and the position in it if `what` is one cell of that Tensor."""
         item = self.find(what)
-        return item, getattr(what, "_at", ()) if item.shape else ()
+        return item, getattr(what, "at", ()) if item.shape else ()
 
     def downstream(self, focus: Any) -> list[Item]:
         """The items on the paths from `focus` to the roots; all of them for None."""
@@ -138,12 +142,8 @@ class Snapshot:
         """Each `.grad` that has been computed. A 0 that nobody computed is left out."""
         grads: dict[Item, Any] = {}
         for item in reversed(self.items):
-            holder = getattr(item.node, "_owner", item.node)
-            if item.tracked and holder._grad is not None and holder._grad is not NONE_YET:
-                grad = item.node.grad
-                # Looking at a Tensor's .grad makes zeros, so those count only after a pass.
-                if not holder.shape or any(user in grads for user, _ in item.uses) or np.any(grad):
-                    grads[item] = np.array(grad) if item.shape else float(grad)
+            if item.tracked and (grad := item.node.peek_grad()) is not None:
+                grads[item] = np.array(grad) if item.shape else float(grad)
         return grads
 
 

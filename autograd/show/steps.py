@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import ops
-from ..nonfinite import all_finite
+from ..arrays import ArrayOp
+from ..arrays.kernels import all_finite
+from ..scalar import ops
 from . import formulas
 from .document import Blocks, Heading, Maths, Shown, shortened
 from .flow import Flow, quiet, tidy
@@ -90,7 +91,7 @@ class Narrator:
 
     def forward(self, item: Item) -> Step:
         step = self._about("forward", item)
-        if item.op.scalar is not None and not item.shape and len(item.operands) <= MAX_ROWS:
+        if not isinstance(item.op, ArrayOp) and not item.shape and len(item.operands) <= MAX_ROWS:
             step.numbers = formulas.in_numbers(item, self.digits)
         elif item.shape or any(x and x.shape for x in item.operands):
             shapes = [f"{x.name} {x.shape}" for x in item.operands[:6] if x]
@@ -121,7 +122,7 @@ class Narrator:
         step.body.append(Maths(f"upstream  {self.d(item)} = {self.n(upstream)}{shape}"))
         edges = self.edges(item)
         step.rows = [self._row(item, i) for i in edges]
-        if item.op.scalar is not None and not item.shape:
+        if not isinstance(item.op, ArrayOp) and not item.shape:
             header = ["to", "local derivative", "upstream x local", "gradient", ""]
             step.body += shortened(header, step.rows, MAX_ROWS, lambda r: self._cells(r, upstream))
             for i, row in zip(edges[:MAX_ROWS], step.rows, strict=False):
@@ -142,7 +143,7 @@ class Narrator:
 
     def _row(self, item: Item, i: int) -> Row:
         flow, source = self.flow, item.operands[i]
-        local = None if item.op.scalar is None else tidy(flow.local(item, i))
+        local = None if isinstance(item.op, ArrayOp) else tidy(flow.local(item, i))
         if local is None:
             symbols, numbers = formulas.array_formula(item, i, "upstream"), ""
         elif item.shape:
@@ -204,7 +205,7 @@ class Narrator:
         x = self.n(item.saved[0])
         if item.op is ops.relu:
             return f"Zero, because the ReLU's input was {x}: it is switched off, and flat there."
-        if item.op.selects:
+        if item.op.selects if isinstance(item.op, ArrayOp) else item.op in ops.SELECTING:
             return f"Zero, because {item.op.name} did not select {row.to}."
         if item.op in (ops.sigmoid, ops.tanh):
             return f"Zero, because {item.op.name} is saturated: at an input of {x} it is flat."

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..toolkit import Span
 from .neurons import Neuron
 from .snapshot import Item, Snapshot
 
@@ -78,11 +77,11 @@ def _spans(items: list[Item]) -> dict[Item, Box]:
     """The insides of layers that are built from many ops, such as a convolution."""
     home: dict[Item, Box] = {}
     for out in reversed(items):
-        if isinstance(span := out.node._role, Span) and out.shape and out not in home:
+        if out.shape and (span := out.node.span) and out not in home:
             home[out], inside = Box("layer", []), [out]
             for item in inside:
                 for x in item.operands:
-                    own = x and (x.node._id > span.start or x.node._role in ("weight", "bias"))
+                    own = x and (x.node.born > span.start or x.node.role in ("weight", "bias"))
                     if own and x not in home:
                         home[x] = home[out]
                         inside.append(x)
@@ -146,7 +145,7 @@ def depths(boxes: list[Box]) -> dict[Box, int]:
     """How many boxes lie on the longest way from a leaf to each box."""
     home = {x: box for box in boxes for x in box.items if x.op or box.kind in ("value", "group")}
     depth: dict[Box, int] = {}
-    for box in sorted(boxes, key=lambda box: (bool(box.items[-1].op), box.items[-1].node._id)):
+    for box in sorted(boxes, key=lambda box: (bool(box.items[-1].op), box.items[-1].node.born)):
         before = {home.get(x) for item in box.items for x in item.operands}
         depth[box] = 1 + max((depth.get(x, -1) for x in before if x), default=-1)
     return depth
@@ -172,6 +171,6 @@ def _folded(boxes: list[Box], apart: set) -> list[Box]:
         groups = merged
     folded = list(kept)
     for group in groups.values():
-        items = sorted((x for box in group for x in box.items), key=lambda item: item.node._id)
+        items = sorted((x for box in group for x in box.items), key=lambda item: item.node.born)
         folded += group if len(group) <= 3 else [Box("group", items)]
-    return sorted(folded, key=lambda box: box.items[0].node._id)
+    return sorted(folded, key=lambda box: box.items[0].node.born)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..convert import REAL
+from ..scalar.convert import REAL
 from . import document, player, prompt
 from .flow import Flow
 from .snapshot import Item, Snapshot, root_of
