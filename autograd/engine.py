@@ -1,13 +1,16 @@
 """Backprop, whole, in the order in which it happens.
 
->>> w = Value(2.0)
->>> loss = (3 * w - 5) ** 2  # forward: three ops make three new nodes
->>> loss.backward()          # backward: each node hands its gradient to what it was made from
->>> w.grad                   # raise w a little, and the loss rises 6 times as much
-6.0
+The *loss* is a result that we want to make small. A number's *gradient* is d(loss)/d(number): how
+fast the loss moves when that number does. To find it, we keep a *graph* of what was made from what.
 
-This is the code that runs. Each `hooks.` line is a place where the rest of chalkgrad plugs in, for
-arrays, odd input, inf and nan. You can follow backprop without opening any of them.
+>>> w = Value(4.0)
+>>> loss = (3 * w - 5) ** 2  # forward: three ops make three new nodes, holding 12, 7 and 49
+>>> loss.backward()          # backward: each node hands its gradient to what it was made from
+>>> w.grad                   # 2 * 7 * 3
+42.0
+
+This is the code that runs. Wherever it says `hooks.`, the rest of chalkgrad plugs in, to deal with
+arrays, odd input, inf and nan, or to watch. You need not open any of that.
 """
 
 from __future__ import annotations
@@ -35,17 +38,17 @@ class Op:
         self.name, self.forward, self.rules = name, forward, rules
 
     def slope(self, i: int, saved: tuple[Any, ...]) -> Any:
-        """The slope for input number i, where `saved` is the inputs and then the output."""
         return self.rules[i](*saved)
 
     def __call__(self, *inputs: Any) -> Any:
-        """A rule may call any op, as the rule of `power` does. Plain numbers give a plain one."""
+        """Lets a rule call an op. Unlike `math`, that also serves arrays and second derivatives."""
         for number in inputs:
             if type(number) not in (float, int, bool):
                 return hooks.apply_to_others(self, inputs)
         return self.forward(*inputs)
 
 
+# To add an op, write a line here, and a method beside `tanh` in Value.
 add = Op("add", operator.add, lambda a, b, out: 1.0, lambda a, b, out: 1.0)
 sub = Op("sub", operator.sub, lambda a, b, out: 1.0, lambda a, b, out: -1.0)
 mul = Op("mul", operator.mul, lambda a, b, out: b, lambda a, b, out: a)
@@ -53,7 +56,8 @@ div = Op("div", operator.truediv, lambda a, b, out: 1 / b, lambda a, b, out: -ou
 neg = Op("neg", operator.neg, lambda x, out: -1.0)
 tanh = Op("tanh", math.tanh, lambda x, out: 1 - out * out)
 relu = Op("relu", lambda x: 0.0 if x <= 0 else x, lambda x, out: x > 0)  # True is 1, False is 0
-# The textbook's n * x**(n - 1) for a constant n, except that n = 0 skips the "- 1": 0**-1 fails.
+# x**n, where n is a constant and so needs no rule. The slope is n * x**(n - 1). If n is 0 that is 0
+# whatever we raise x to, so then we take nothing off: 0**-1 would fail.
 power: Op = Op("pow", math.pow, lambda x, n, out: n * power(x, n - (n != 0)))
 
 # 2. A node remembers where it came from. A Value is a node that holds one number.
@@ -62,72 +66,58 @@ birthdays = count()  # 0, 1, 2, ...
 
 
 class Node(Methods):
-    """A place in the graph. Values and Tensors are both nodes.
+    """A place in the graph: a Value, or a Tensor for a whole array. `Methods` has the comforts."""
 
-    >>> x = Value(3.0)
-    >>> (2 * x).op.name, (2 * x).inputs == (x,)
-    ('mul', True)
-    """
+    label: str  # a name, for pictures
+    requires_grad: bool  # False for a number that we do not mean to adjust
+    born: int  # counts up, so a node is always newer than those that it was made from
+    op: Op | None  # what made it; a node that you made yourself, a *leaf*, has none
+    operands: tuple[Any, ...]  # the op's inputs: nodes and plain numbers
+    wanted: tuple[int, ...]  # positions in `operands` that need a gradient: (1,) for 3 * w
+    # What the op's rules will be given: the inputs' numbers and then the output, as they were when
+    # the op ran. So changing w.data afterwards cannot spoil the gradient of an earlier result.
+    saved: tuple[Any, ...]
 
     __slots__ = ("_grad", "born", "label", "op", "operands", "requires_grad", "saved", "wanted")
 
-    def __init__(self, label: str, requires_grad: bool) -> None:
-        self.label = label
-        self.requires_grad = requires_grad  # False for data, and for a frozen weight
-        self.born = next(birthdays)
-        self.op: Op | None = None  # what made it; a node that you made yourself, a leaf, has none
-        self.operands: tuple[Any, ...] = ()  # what went into the op: nodes and plain numbers
-        self.wanted: tuple[int, ...] = ()  # the positions of the operands that need a gradient
-        # The operands' numbers and then the result, as they were when the op ran. The rules use
-        # these, so changing w.data afterwards cannot spoil the gradient of an earlier result.
-        self.saved: tuple[Any, ...] = ()
-        self._grad: Any = None  # until a backward pass gets here
-
-    def hand_back(self, grads: dict[Node, Any]) -> None:
-        """Pass this node's gradient on to its operands. `grads` has every node's total so far."""
-        upstream = grads[self]  # how fast the loss moves when this node does
-        for i in self.wanted:
-            local = self.op.slope(i, self.saved)  # type: ignore[union-attr]
-            # The chain rule. It adds, since an operand moves the loss through each of its uses.
-            grads[self.operands[i]] += upstream * local
-
 
 class Value(Node):
-    """A number that can tell you its gradient. Methods such as `exp` and `sin` are inherited.
+    """A number that can tell you its gradient.
 
-    >>> Value(2.0, "w") * 3
+    >>> Value(2.0) * 3
     Value(data=6.0, grad=0.0)
     """
 
-    __slots__ = ("_data",)
-    shape: tuple[int, ...] = ()
+    __slots__ = ("_data",)  # a node has these fields and no others, so a misspelt one is an error
 
     def __init__(self, data: SupportsFloat, label: str = "", *, requires_grad: bool = True) -> None:
-        Node.__init__(self, label, requires_grad)
         self._data = data if type(data) is float else hooks.as_float(data)
+        self._grad = None  # until a backward pass gets here
+        self.label, self.requires_grad, self.born = label, requires_grad, next(birthdays)
+        self.op, self.operands, self.wanted, self.saved = None, (), (), ()
 
     @property
     def data(self) -> float:
         """The number itself."""
-        hooks.on_read(".data")
+        hooks.on_access(".data")
         return self._data
 
     @data.setter
     def data(self, data: SupportsFloat) -> None:
-        hooks.on_read(".data")
+        hooks.on_access(".data")
         self._data = hooks.as_float(data)
 
     @property
     def grad(self) -> float:
-        """How fast the loss moves when this number does, as found by `backward()`."""
-        hooks.on_read(".grad")
+        """The gradient that `backward()` found for this number."""
+        hooks.on_access(".grad")
         return 0.0 if self._grad is None else self._grad
 
     @grad.setter
     def grad(self, grad: SupportsFloat | None) -> None:
         self._grad = None if grad is None else hooks.as_float(grad)
 
-    # Python turns a * b into a.__mul__(b), and 3 * b into b.__rmul__(3).
+    # Python turns a * b into a.__mul__(b), and 3 * b into b.__rmul__(3). `apply` is in part 3.
     # fmt: off
     def __add__(self, other: Value | float) -> Value: return apply(add, self, other)
     def __sub__(self, other: Value | float) -> Value: return apply(sub, self, other)
@@ -148,20 +138,22 @@ class Value(Node):
         return hooks.functions["power"](self, n)  # an exponent that needs a gradient of its own
 
     def backward(self, upstream: SupportsFloat | None = None) -> None:
-        """Put the slope of this result in the `.grad` of everything that went into it."""
-        backward(self, 1.0 if upstream is None else hooks.as_float(upstream))  # dL/dL = 1
+        """Take this as the loss, and set the `.grad` of everything that went into it."""
+        # The pass starts from d(loss)/d(loss), which is 1, unless you give it another start.
+        run_backward(self, 1.0 if upstream is None else hooks.as_float(upstream))
 
 
 # 3. Forward: compute the number, and make a node for it.
 
 
 def apply(op: Op, *operands: Value | float) -> Value:
-    numbers, wanted = [], []
-    for i, operand in enumerate(operands):
+    numbers: list[float] = []
+    wanted = []
+    for operand in operands:
         if isinstance(operand, Value):
-            numbers.append(operand._data)
             if operand.requires_grad:
-                wanted.append(i)
+                wanted.append(len(numbers))  # its position: how many came before it
+            numbers.append(operand._data)
         elif isinstance(operand, (float, int)):
             numbers.append(hooks.as_float(operand))
         else:
@@ -172,64 +164,78 @@ def apply(op: Op, *operands: Value | float) -> Value:
         out = math.nan
     if not math.isfinite(out):
         out = hooks.inf_or_nan(op, numbers)
-    node = Value(out, requires_grad=False)
-    record(node, op, operands, wanted, (*numbers, node._data))
+
+    node = Value(out)
+    numbers.append(node._data)
+    saved = tuple(numbers)
+    if wanted and op.rules and hooks.recording.get():  # recording is on, unless you turn it off
+        node.op, node.operands = op, operands
+        node.wanted, node.saved = tuple(wanted), saved
+    else:  # no gradient will ever go back this way, so there is nothing to remember
+        node.requires_grad = False
+    if hooks.observer.get():  # normally nobody is watching
+        hooks.observer.get().saw(node, op, operands, saved)
     return node
 
 
-def record(
-    node: Node, op: Op, operands: tuple[Any, ...], wanted: list[int], saved: tuple[Any, ...]
-) -> None:
-    """Tell a new node where it came from, if a gradient will ever have to go back that way."""
-    if wanted and op.rules and hooks.recording.get():  # not inside `with no_grad():`
-        node.requires_grad = True
-        node.op, node.operands, node.wanted, node.saved = op, operands, tuple(wanted), saved
-    if observer := hooks.observer.get():
-        observer.saw(node, op, operands, saved)
+# 4. Order: a node hands its gradient back only once, so all its uses must have added to it by then.
 
 
-# 4. Order: a node must not hand its gradient back until all its uses have added to it.
-
-
-def order(root: Node) -> list[Node]:
-    """The root and all that it depends on, newest first: a use is always newer than its operand."""
-    nodes, seen = [root], {root}
+def order(loss: Node) -> list[Node]:
+    """The loss and all that it depends on, newest first: a use is always newer than its operand."""
+    nodes, seen = [loss], {loss}
     for node in nodes:  # the list grows as we go
         for i in node.wanted:
             operand = node.operands[i]
             if operand not in seen:
                 seen.add(operand)
                 nodes.append(operand)
-    return sorted(nodes, key=operator.attrgetter("born"), reverse=True)
+    nodes.sort(key=operator.attrgetter("born"), reverse=True)
+    return nodes
 
 
 # 5. Backward: give each node one turn, in that order. Then write the results down.
 
-Step = Callable[[Node, dict[Node, Any]], None]
-one_thread_at_a_time = threading.Lock()
+
+def hand_back(node: Value, grads: dict[Node, Any]) -> None:
+    """Pass a node's gradient on to its operands. `grads` has every node's total so far."""
+    if node.op is not None:
+        upstream = grads[node]  # how fast the loss moves when this node does
+        for i in node.wanted:
+            local = node.op.rules[i](*node.saved)  # how fast this node moves when operand i does
+            # The chain rule. It adds, since an operand moves the loss through each of its uses.
+            grads[node.operands[i]] += upstream * local
 
 
-def backpropagate(nodes: list[Node], upstream: Any, step: Step | None = None) -> dict[Node, Any]:
+def backpropagate(
+    nodes: list[Node], upstream: Any, step: Callable[..., None] | None = None
+) -> dict[Node, Any]:
     """The gradient at every node, given the gradient at the first."""
     grads = dict.fromkeys(nodes, 0.0)
     grads[nodes[0]] = upstream
     for node in nodes:
-        if step is None:
-            node.hand_back(grads)
-        else:
-            step(node, grads)  # other parts of chalkgrad borrow this loop
+        if step is None and type(node) is Value:  # the usual case
+            hand_back(node, grads)
+        else:  # a Tensor, or a tool that reuses this loop, brings its own way to hand back
+            (step or type(node).hand_back)(node, grads)
     return grads
 
 
-def backward(root: Node, upstream: Any) -> None:
-    hooks.on_read(".backward()")
-    if not root.requires_grad:
+one_thread_at_a_time = threading.Lock()
+
+
+def run_backward(loss: Node, upstream: Any) -> None:
+    hooks.on_access(".backward()")
+    if not loss.requires_grad:
         raise RuntimeError(hooks.NOTHING_TRACKED)
-    nodes = order(root)
-    grads = hooks.keep_finite(backpropagate, nodes, upstream)  # backpropagate(nodes, upstream)
+    nodes = order(loss)
+    leaves = [node for node in nodes if node.op is None]
+    # This is backpropagate(nodes, upstream), with an error if a leaf would get inf or nan.
+    grads = hooks.keep_finite(backpropagate, nodes, upstream, leaves)
     with one_thread_at_a_time:
-        for node in nodes:
-            if node.op is None:  # a leaf adds up over passes; any other node shows the latest
-                grads[node] = hooks.accumulate(node, grads[node])
-        for node in nodes:  # only now, when nothing can fail any more
-            node._grad = grads[node]
+        # A leaf gets leaf.grad + grads[leaf], so that several losses can add up. That is why you
+        # set w.grad = 0 between training steps. Any other node shows just the latest pass.
+        for leaf in leaves:
+            grads[leaf] = hooks.accumulate(leaf, grads[leaf])
+        for node, grad in grads.items():  # write only now, when nothing can fail any more
+            node._grad = grad

@@ -24,8 +24,8 @@ functions: dict[str, Callable[..., Any]] = {}
 """The functions behind the methods that nodes inherit, by name."""
 
 
-def on_read(what: str) -> None:
-    """Numbers are about to leave the graph. An observer may object."""
+def on_access(what: str) -> None:
+    """A node's numbers are about to be read or set. An observer may object."""
     if watching := observer.get():
         watching.read(what)
 
@@ -45,7 +45,7 @@ def inf_or_nan(op: Any, numbers: list[float]) -> float:
     return math.nan
 
 
-def keep_finite(run: Callable[..., Any], nodes: list[Any], upstream: Any) -> dict[Any, Any]:
+def keep_finite(run: Callable[..., Any], nodes: list[Any], upstream: Any, ends: list[Any]) -> dict[Any, Any]:
     """`run(nodes, upstream)`, unless that meets inf or nan: then look closer, and perhaps raise."""
     return run(nodes, upstream)
 

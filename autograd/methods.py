@@ -29,9 +29,10 @@ class Methods:
     op: Any
     operands: tuple[Any, ...]
     requires_grad: bool
-    shape: tuple[int, ...]
     _data: Any
     _grad: Any
+
+    shape: tuple[int, ...] = ()  # a Value's; a Tensor has its own
 
     def exp(x: X) -> X:
         """e to the power x.
@@ -221,6 +222,9 @@ class Methods:
     def role(self, role: str) -> None:
         self._role = role
 
+    def hand_back(self, grads: dict[Any, Any]) -> None:
+        """Its turn in a backward pass, for any node but a plain Value. A leaf has nothing to do."""
+
     def peek(self) -> Any:
         """The numbers as they are now. Do not change them."""
         return self._data
@@ -241,7 +245,7 @@ class Methods:
 
     def item(self) -> float:
         """The one number in this node, as a plain float."""
-        hooks.on_read(".item()")
+        hooks.on_access(".item()")
         data = self.peek()
         if isinstance(data, float):
             return float(data)
@@ -250,7 +254,7 @@ class Methods:
         return data.item()
 
     def __bool__(self) -> bool:
-        hooks.on_read("a branch (if, while, and, or, max, min) on the result")
+        hooks.on_access("a branch (if, while, and, or, max, min) on the result")
         return bool(self.peek())
 
     def __float__(self) -> float:
@@ -261,14 +265,14 @@ class Methods:
         return int(self.item())
 
     def __index__(self) -> int:
-        hooks.on_read("a count, or an index into a list or a plain array, made")
+        hooks.on_access("a count, or an index into a list or a plain array, made")
         raise TypeError("A node is not a whole number. For its data, use int(x).")
 
     def __round__(self, digits: int | None = None) -> float:
         return round(self.item(), digits)
 
     def _leave(self, by: str, stay: str, leave: str) -> None:
-        hooks.on_read(by)
+        hooks.on_access(by)
         if self.requires_grad and hooks.recording.get():
             raise TypeError(
                 f"{by} would lose this node's gradient. To keep it, use the likes of {stay}. "

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd import Tensor, Value, dot
+from autograd import Value, dot
 from autograd.arrays import Array, ArrayOp, Cell, Data, as_array, home
 
 from .init import (
@@ -159,10 +159,10 @@ class Layer(Module):
 
     def magnified(self) -> "Scalars":
         """The layer as single numbers. They are made on first use: a large model may need none."""
-        if self._scalars is None:
-            self._scalars = Scalars(self)
-        self._scalars.follow(self.weight, self.bias)
-        return self._scalars
+        scalars = self._scalars
+        if scalars is None or scalars.weight is not self.weight or scalars.bias is not self.bias:
+            scalars = self._scalars = Scalars(self, scalars)
+        return scalars
 
     def _fields(self, cells: bool) -> dict[str, Any]:
         if not cells:
@@ -190,20 +190,15 @@ class Linear(Layer):
 class Scalars:
     """A layer under the magnifying glass: its neurons, and its weights as Values."""
 
-    weight: Tensor | None = None
-    bias: Tensor | None = None
-
-    def __init__(self, layer: Layer) -> None:
-        self.neurons = tuple(Neuron.__new__(Neuron) for _ in range(layer.nout))
-        for i, neuron in enumerate(self.neurons):
-            neuron._layer, neuron._index = layer, i
-
-    def follow(self, weight: Tensor, bias: Tensor) -> None:
-        """Open these Tensors, unless they are the ones that are open."""
-        if weight is not self.weight:
-            self.weights, self.weight = tuple(map(tuple, weight.values())), weight
-        if bias is not self.bias:
-            self.biases, self.bias = tuple(bias.values()), bias
+    def __init__(self, layer: Layer, earlier: "Scalars | None") -> None:
+        self.weight, self.bias = layer.weight, layer.bias
+        self.weights: tuple[tuple[Value, ...], ...] = tuple(map(tuple, layer.weight.values()))
+        self.biases: tuple[Value, ...] = tuple(layer.bias.values())
+        self.neurons: tuple[Neuron, ...] = earlier.neurons if earlier else ()
+        if not earlier:
+            self.neurons = tuple(Neuron.__new__(Neuron) for _ in range(layer.nout))
+            for i, neuron in enumerate(self.neurons):
+                neuron._layer, neuron._index = layer, i
 
 
 def _number_to_copy(new: Any, weight: Value) -> Any:

@@ -2,11 +2,12 @@
 
 import operator
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from autograd import Node
+from autograd import Node, Tensor
 from autograd.arrays import Array, home
 
 from .module import Module, Parameters, stored
@@ -21,8 +22,8 @@ class Holdings:
             raise TypeError(
                 "Give the optimiser model.parameters(), with its brackets, or the model."
             )
-        if isinstance(params, Parameters) and params.is_whole():
-            params = params.model
+        if isinstance(params, Parameters) and (model := params.whole_model()) is not None:
+            params = model
         given = [params] if isinstance(params, (Module, Node)) else list(params)
         self._models = tuple(item for item in given if isinstance(item, Module))
         self._listed = tuple(_checked(item) for item in given if not isinstance(item, Module))
@@ -43,10 +44,17 @@ class Holdings:
                 "One of this optimiser's weights has been replaced in its layer, so the new one "
                 "would not train. Build the optimiser again."
             )
-        now = _contents(self._containers)
+        now = tuple(chain(*self._views))
         if len(now) != len(self._then) or not all(map(operator.is_, now, self._then)):
             self._find()
         return self._masks
+
+    def moving_cells(self, leaf: Node) -> Array | None:
+        """A mask of the cells that were given and are not frozen; None if that is all of them."""
+        given = self._masks[leaf]
+        if isinstance(leaf, Tensor) and type(leaf.trainable) is np.ndarray:
+            return leaf.trainable if given is None else given & leaf.trainable
+        return given
 
     def _find(self) -> None:
         masks: dict[Node, Array] = {}
@@ -57,8 +65,11 @@ class Holdings:
                 leaf.role = leaf.role or "parameter"
             masks[leaf][at] = True
         self._masks = {leaf: None if mask.all() else mask for leaf, mask in masks.items()}
-        self._containers = tuple(_containers(self._models, set()))
-        self._then = _contents(self._containers)
+        self._views = tuple(map(_contents, _containers(self._models, set())))
+        self._then = tuple(chain(*self._views))
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_views": (), "_then": (None,)}  # so a copy looks at its own model
 
 
 def _checked(param: object) -> Node:
@@ -70,13 +81,10 @@ def _checked(param: object) -> Node:
     return param
 
 
-def _contents(containers: Iterable[Any]) -> tuple[Any, ...]:
-    """What these modules, dicts, lists and tuples hold."""
-    found: list[Any] = []
-    for container in containers:
-        fields = vars(container) if isinstance(container, Module) else container
-        found += fields.values() if isinstance(fields, dict) else fields
-    return tuple(found)
+def _contents(container: Any) -> Iterable[object]:
+    """What a module, dict, list or tuple holds, as a view that follows later changes."""
+    fields = vars(container) if isinstance(container, Module) else container
+    return fields.values() if isinstance(fields, dict) else fields
 
 
 def _containers(item: object, seen: set[int]) -> list[Any]:
@@ -84,7 +92,7 @@ def _containers(item: object, seen: set[int]) -> list[Any]:
     if not isinstance(item, (Module, dict, list, tuple)) or id(item) in seen:
         return []
     seen.add(id(item))
-    inside = _contents([item])
+    inside = _contents(item)
     deeper = [container for field in inside for container in _containers(field, seen)]
     on_the_way = isinstance(item, Module) or any(isinstance(x, (Module, Node)) for x in inside)
     return [item, *deeper] if deeper or on_the_way else []

@@ -1,6 +1,5 @@
 """Module: a model is just its fields."""
 
-import operator
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -118,14 +117,14 @@ class Module:
 class Parameters(list[Any]):
     """A model's parameters. `p in parameters` asks for that very one, though == compares cells."""
 
-    def __init__(self, parameters: Iterable[Node], model: Module) -> None:
+    def __init__(self, parameters: Iterable[Node], model: Module | None = None) -> None:
         super().__init__(parameters)
         self.model = model
 
-    def is_whole(self) -> bool:
-        """Whether these are still all of the model's parameters, and no others."""
-        own = self.model.parameters()
-        return len(own) == len(self) and all(map(operator.is_, own, self))
+    def whole_model(self) -> Module | None:
+        """The model, if these are still all of its parameters and no others."""
+        own = [] if self.model is None else self.model.parameters()
+        return self.model if list(map(id, own)) == list(map(id, self)) else None
 
     def __contains__(self, item: object) -> bool:
         return self.count(item) > 0

@@ -80,9 +80,9 @@ class Optimizer:
         8.0
         """
         read = numbers if type(self) in (SGD, Adam) else _copy  # another update may work in place
+        grads = {leaf: leaf.peek_grad() for leaf in self._held.leaves()}
         try:
-            with np.errstate(all="raise", under="ignore"):
-                changes = self._plan(lambda leaf: leaf.peek_grad(), read, clip)
+            changes = self._plan(grads, read, clip)
         except FloatingPointError as error:
             raise FloatingPointError(
                 f"No weight was changed, because the update is not finite ({error}). "
@@ -91,28 +91,30 @@ class Optimizer:
         for leaf, new in changes.items():
             leaf.assign(new)
 
+    @np.errstate(all="raise", under="ignore")
     def _plan(
-        self, grad_of: Callable[[Node], Any], read: Callable[[Any], Any], clip: float | None
+        self, grads: dict[Node, Any], read: Callable[[Any], Any], clip: float | None
     ) -> dict[Node, Array]:
         """The new numbers for each weight and piece of state. Nothing is changed yet."""
-        learners = [
-            (leaf, read(grad), _moving_cells(leaf, mask))
-            for leaf, mask in self._held.leaves().items()
-            if leaf.requires_grad and (grad := grad_of(leaf)) is not None
-        ]
-        scale = None if clip is None else _shortening(learners, clip)
+        learners = []
+        for leaf, grad in grads.items():
+            if grad is not None and leaf.requires_grad:
+                mask = self._held.moving_cells(leaf)
+                learners.append(
+                    (leaf, read(grad) if mask is None else np.where(mask, grad, 0.0), mask)
+                )
+        scale = None if clip is None else _shortening([g for _, g, _ in learners], clip)
         lr, changes = read(self._lr), {}
         for leaf, g, mask in learners:
             w, state = read(leaf), self._state_of(leaf)
             if scale is not None:
                 g = g * scale
             if self.weight_decay:
-                g = g + self.weight_decay * w
-            if mask is not None:
-                g = np.where(mask, g, 0.0)
-            new, *new_state = self.update(w, g, lr, *map(read, state))
-            changes[leaf] = new if mask is None else np.where(mask, new, read(leaf))
-            changes.update(zip(state, new_state, strict=True))
+                g = g + self.weight_decay * (w if mask is None else w * mask)
+            results = self.update(w, g, lr, *map(read, state))
+            changes[leaf] = results[0] if mask is None else np.where(mask, results[0], read(leaf))
+            if state or len(results) > 1:
+                changes.update(zip(state, results[1:], strict=True))
         return changes
 
     def _state_of(self, leaf: Node) -> tuple[Tensor, ...]:
@@ -192,16 +194,8 @@ class Adam(Optimizer):
         return w, m, v, t
 
 
-def _moving_cells(leaf: Node, given: Array | None) -> Array | None:
-    """A mask of the cells that were given and are not frozen; None if that is all of them."""
-    if isinstance(leaf, Tensor) and isinstance(leaf.trainable, np.ndarray):
-        return leaf.trainable if given is None else given & leaf.trainable
-    return given
-
-
-def _shortening(learners: list[tuple[Node, Array, Array | None]], clip: float) -> float:
+def _shortening(grads: list[Array], clip: float) -> float:
     """The factor that brings the whole gradient down to a length of `clip`."""
-    grads = [g if mask is None else g * mask for _, g, mask in learners]
     length = np.sqrt(sum(np.sum(np.square(g)) for g in grads))
     return clip / maximum(length + 1e-6, clip) + 0 * length  # an overflow must not pass for 0
 

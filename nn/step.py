@@ -73,7 +73,7 @@ def train_step(
             shown = dict.fromkeys(masks)  # what each .grad is to be afterwards
             for leaf, grad in found.items():
                 shown[leaf] = grad if masks[leaf] is None else grad * masks[leaf]
-            return value, optimizer._plan(found.get, lambda node: node, clip), shown
+            return value, optimizer._plan(found, lambda node: node, clip), shown
 
     return compiled_step(plan, step)
 

@@ -1,6 +1,6 @@
 """A layer's weight fields, and what assigning to one means."""
 
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from autograd import Node, Tensor
@@ -21,12 +21,9 @@ class Weights:
     def __set_name__(self, owner: type, name: str) -> None:
         self.name, self.role = name, "bias" if "bias" in name else "weight"
 
-    @overload
-    def __get__(self, module: None, owner: type) -> "Weights": ...
-    @overload
-    def __get__(self, module: object, owner: type) -> Tensor: ...
-    def __get__(self, module: object, owner: type) -> "Tensor | Weights":
-        return self if module is None else vars(module)[self.name]
+    if TYPE_CHECKING:  # with no __get__, Python reads the field like any other
+
+        def __get__(self, module: object, owner: type) -> Tensor: ...
 
     def __set__(self, module: object, new: Data) -> None:
         old: Tensor | None = vars(module).get(self.name)

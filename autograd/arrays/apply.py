@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from .. import engine
+from .. import engine, hooks
 from ..engine import Node, Op, Value
 from ..scalar.convert import REAL, as_float
 from ..scalar.modes import muted, plain_type
@@ -27,30 +27,39 @@ def apply(op: Op, operands: tuple[Any, ...], settings: tuple[Any, ...] = ()) -> 
     else:  # a rule is running on plain arrays
         return kernel(op)(*operands, *settings)
 
-    operands = tuple(map(as_operand, operands))
-    numbers, wanted = [], []
+    kept, numbers, wanted, floats = [], [], [], 0
     for i, operand in enumerate(operands):
+        if not isinstance(operand, Node):
+            operand = as_operand(operand)
+        number = operand
         if isinstance(operand, Node):
-            numbers.append(operand.peek())
+            number = operand.peek()
             if operand.requires_grad:
                 wanted.append(i)
-        else:
-            numbers.append(operand)
-    arrays = [number for number in numbers if type(number) is not float]
+        kept.append(operand)
+        numbers.append(number)
+        floats += type(number) is float
+    operands = tuple(kept)
     if isinstance(op, ArrayOp):
-        if len(arrays) < len(numbers):
+        if floats:
             numbers = list(as_ieee(numbers))  # its forward function expects .shape and .sum()
-    elif not arrays:  # single numbers after all, such as a NumPy float32
+    elif floats == len(numbers):  # single numbers after all, such as a NumPy float32
         return engine.apply(op, *operands)
-    elif len(arrays) > 1:
+    elif floats < len(numbers) - 1:
         _refuse_accidental_table(op, operands)
 
     out = compute(op, numbers, settings)
     if not op.rules:
         out = out.astype(float, copy=False)  # a comparison gives booleans
     node = Tensor.around(out)
-    node.axis_added = bool(settings) and _adds_axis(op, settings)
-    engine.record(node, op, operands, wanted, (*numbers, *settings, out))
+    if settings:
+        node.axis_added = _adds_axis(op, settings)
+    saved = (*numbers, *settings, out)
+    if wanted and op.rules and hooks.recording.get():
+        node.requires_grad = True
+        node.op, node.operands, node.wanted, node.saved = op, operands, tuple(wanted), saved
+    if observer := hooks.observer.get():
+        observer.saw(node, op, operands, saved)
     return node
 
 
@@ -58,7 +67,7 @@ def call(op: Op, *given: object, settings: tuple[Any, ...] = ()) -> Any:
     """An op as users call it: on nodes, lists of nodes, or plain data, which gives plain data."""
     if isinstance(given[0], Value) and not isinstance(op, ArrayOp):
         return engine.apply(op, *given)  # type: ignore[arg-type]
-    operands = tuple(map(as_operand, given))
+    operands = given if isinstance(given[0], Node) else tuple(map(as_operand, given))
     for operand in operands:
         if isinstance(operand, Node):
             return apply(op, operands, settings)
@@ -68,7 +77,7 @@ def call(op: Op, *given: object, settings: tuple[Any, ...] = ()) -> Any:
 
 def as_operand(data: object) -> Node | float | Array:
     """A node, a float, or a private copy of an array. A list of nodes becomes a Tensor."""
-    if isinstance(data, Node):
+    if isinstance(data, Node) or type(data) is float:
         return data
     if not isinstance(data, np.ndarray) and isinstance(data, REAL):
         return as_float(data)
@@ -80,6 +89,8 @@ def as_operand(data: object) -> Node | float | Array:
 
 def as_tensor(data: Data) -> Any:
     """A Value or a list of Values as a Tensor in the same graph; plain numbers as an array."""
+    if type(data) is Tensor:
+        return data
     if type(data) is np.ndarray and data.dtype.kind in "biuf":
         return data.astype(float, copy=False)  # an op makes its own copy
     operand = as_operand(data)

@@ -28,7 +28,7 @@ class Cell(Value):
 
     @property
     def _data(self) -> float:
-        return self.owner.storage.item(self.at)
+        return self.owner.storage.latest.item(self.at)
 
     @_data.setter
     def _data(self, data: float) -> None:
@@ -49,7 +49,7 @@ class Cell(Value):
     @property
     def requires_grad(self) -> bool:
         trainable = self.owner.trainable
-        return trainable if isinstance(trainable, bool) else bool(trainable[self.at])
+        return trainable if type(trainable) is bool else trainable.item(self.at)
 
     @requires_grad.setter
     def requires_grad(self, wanted: bool) -> None:

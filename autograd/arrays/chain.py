@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Node, Op, Value
+from ..engine import Node, Value
 from ..scalar import ops
+from ..scalar.sums import slopes
 from .cells import Cell
 from .convert import Array
 from .indexing import index
 from .ops import ArrayOp
-from .parts import Parts, plus
+from .parts import Parts
 from .storage import ArrayNode
 
 
@@ -19,36 +20,34 @@ def hand_back(
     node: Node, grads: dict[Node, Any], saved: tuple[Any, ...], wanted: Sequence[int]
 ) -> None:
     """Pass a node's gradient on to the wanted operands. `saved` is what its rules are run on."""
-    upstream = gather(node, grads)
-    if node.op and wanted:
-        for i, piece in zip(wanted, pieces(node.op, upstream, saved, wanted), strict=True):
-            receive(node, i, piece, grads)
-
-
-def pieces(op: Op, upstream: Any, saved: tuple[Any, ...], wanted: Sequence[int]) -> list[Any]:
-    """upstream x local, for each wanted operand."""
+    op, upstream = node.op, gather(node, grads)
+    if op is None or not wanted:
+        return
     if op is index:
-        return [upstream]  # `receive` puts it in its place
-    if isinstance(op, ArrayOp):
-        return op.vjps(upstream, saved, wanted)
-    slopes = [op.slope(i, saved) for i in wanted]
-    return [
-        upstream if type(local) is float and local == 1 else upstream * local for local in slopes
-    ]
+        receive(node, 0, upstream, grads)
+    elif isinstance(op, ArrayOp):
+        for k, piece in enumerate(op.vjps(upstream, saved, wanted)):
+            receive(node, wanted[k], piece, grads)
+    else:
+        for k, local in enumerate(slopes(op, saved, wanted)):
+            passes_through = type(local) is float and local == 1  # as for +: no need for a copy
+            receive(node, wanted[k], upstream if passes_through else upstream * local, grads)
 
 
 def receive(node: Node, i: int, piece: Any, grads: dict[Node, Any]) -> None:
     """Add a piece to the gradient of the node's operand i, in that operand's own shape and kind."""
     operand = node.operands[i]
-    so_far = grads[operand]
     if node.op is index:
         Parts.of(operand, grads).add(node.saved[1], piece)
-    elif isinstance(operand, Value):
-        grads[operand] = so_far + _one_number(piece)
-    elif isinstance(so_far, Parts):
-        so_far.whole = plus(so_far.whole, unbroadcast(piece, operand.shape))
+    elif isinstance(operand, ArrayNode):
+        if piece.shape != operand.shape:
+            piece = unbroadcast(piece, operand.shape)
+        if type(grads[operand]) is float:  # the 0.0 that the pass began with
+            grads[operand] = piece
+        else:
+            grads[operand] = grads[operand] + piece  # not +=, since others may share that array
     else:
-        grads[operand] = plus(so_far, unbroadcast(piece, operand.shape))
+        grads[operand] += _one_number(piece)
 
 
 def _one_number(piece: Any) -> Value | float:
@@ -60,9 +59,9 @@ def _one_number(piece: Any) -> Value | float:
 
 def gather(node: Node, grads: dict[Node, Any]) -> Any:
     """A node's complete gradient, now that its turn has come. Frozen cells get none."""
-    if isinstance(grads[node], Parts):
+    if type(grads[node]) is Parts:
         grads[node] = grads[node].total(node.shape)
-    if isinstance(node, ArrayNode) and isinstance(node.trainable, np.ndarray):
+    if isinstance(node, ArrayNode) and type(node.trainable) is np.ndarray:
         grads[node] = ops.where(node.trainable, grads[node], 0.0)
     return grads[node]
 

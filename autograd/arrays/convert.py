@@ -23,7 +23,8 @@ def as_array(data: object, what: str = "the data", *, copy: bool = True) -> Arra
 
 def numbers(data: object) -> Array:
     """The numbers in a node, a float or an array, in a type that follows IEEE. It makes no copy."""
-    return np.asarray(data.peek() if isinstance(data, Node) else data)[()]
+    found = data.peek() if isinstance(data, Node) else data
+    return found if type(found) is np.ndarray and found.ndim else np.asarray(found)[()]
 
 
 def holds_nodes(data: object) -> bool:

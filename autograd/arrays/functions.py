@@ -1,7 +1,7 @@
 """The functions that users call on nodes or plain data, and those behind a node's methods."""
 
 import math
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -16,7 +16,7 @@ from ..scalar.modes import observer, plain_type
 from . import reductions
 from .apply import as_operand, as_tensor, call
 from .convert import Data, holds_nodes
-from .ops import joined
+from .ops import joined, matmul
 from .reductions import Axis
 from .tensor import Tensor
 
@@ -58,21 +58,21 @@ def dot(xs: Iterable[Data], ys: Iterable[Data], *, bias: Data | None = None) -> 
     >>> dot([Value(2.0), Value(3.0)], [10, 100], bias=1).data
     321.0
     """
-    left = xs if isinstance(xs, Sized) else list(xs)
-    right = ys if isinstance(ys, Sized) else list(ys)
+    left = xs if isinstance(xs, (Tensor, np.ndarray)) else tuple(xs)
+    right = ys if isinstance(ys, (Tensor, np.ndarray)) else tuple(ys)
     if len(left) != len(right):
         raise ValueError(
             f"dot needs two sequences of one length, not {len(left)} and {len(right)}."
         )
-    extra = [] if bias is None else [bias]
     if not isinstance(left, Tensor) and not isinstance(right, Tensor):
-        operands = (*left, *right, *extra)
-        if operands and _single_numbers(operands):
-            return call(sums.dot, *operands)
+        inputs = (*left, *right) if bias is None else (*left, *right, bias)
+        if _are_values(inputs):
+            return sums.dot(*inputs)
     a, b = as_tensor(left), as_tensor(right)
     if a.ndim != 1 or b.ndim != 1:
         raise ValueError(f"dot takes two vectors, not shapes {a.shape} and {b.shape}: use @.")
-    return a @ b if bias is None else a @ b + bias
+    product = call(matmul, a, b)
+    return product if bias is None else product + bias
 
 
 def total(values: Iterable[Data]) -> Any:
@@ -82,11 +82,14 @@ def total(values: Iterable[Data]) -> Any:
     3
     """
     terms: list[Any] = list(values) or [0.0]
-    return call(sums.total, *terms) if _single_numbers(terms) else sum(terms[1:], terms[0])
+    return sums.total(*terms) if _are_values(terms) else sum(terms[1:], terms[0])
 
 
-def _single_numbers(items: Iterable[object]) -> bool:
-    return all(issubclass(kind, (Value, REAL)) for kind in set(map(type, items)))
+def _are_values(items: Iterable[object]) -> bool:
+    """Whether these are all single numbers, with a Value among them."""
+    kinds = set(map(type, items))
+    others = [kind for kind in kinds if not issubclass(kind, Value)]
+    return len(others) < len(kinds) and all(issubclass(kind, REAL) for kind in others)
 
 
 def concatenate(nodes: Iterable[Data], axis: int | None = 0) -> Tensor:

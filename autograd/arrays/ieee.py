@@ -27,10 +27,11 @@ def as_ieee(args: Iterable[Any]) -> tuple[Any, ...]:
     return tuple(np.float64(arg) if type(arg) is float else arg for arg in args)
 
 
+@strict
 def compute(op: Op, numbers: Sequence[Any], settings: tuple[Any, ...]) -> Array:
     """The op's result on arrays."""
     try:
-        return _strictly(op, numbers, settings)
+        return kernel(op)(*numbers, *settings)
     except FloatingPointError:
         return _with_warning(op, numbers, settings)
     except ValueError as error:
@@ -44,11 +45,6 @@ def compute(op: Op, numbers: Sequence[Any], settings: tuple[Any, ...]) -> Array:
 def inf_or_nan(op: Op, numbers: list[float]) -> float:
     """The op's result on floats, where Python's arithmetic has raised or overflowed."""
     return float(_with_warning(op, as_ieee(numbers), ()))
-
-
-@strict
-def _strictly(op: Op, numbers: Sequence[Any], settings: tuple[Any, ...]) -> Array:
-    return kernel(op)(*numbers, *settings)
 
 
 @quiet

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Op
+from ..engine import Node, Op
 from ..scalar import kernels, ops
 from .convert import Array
 
@@ -23,9 +23,11 @@ _zeros, _ones = lru_cache(maxsize=16)(np.zeros), lru_cache(maxsize=32)(np.ones)
 np.empty(4_000_000)
 
 
-def all_finite(x: Array | float) -> bool:
+def all_finite(x: Node | Array | float) -> bool:
     if isinstance(x, float):
         return math.isfinite(x)
+    if isinstance(x, Node):
+        return all_finite(x.peek())
     return math.isfinite(np.vdot(x, x)) or bool(np.isfinite(x).all())  # the first is quicker
 
 

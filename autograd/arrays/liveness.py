@@ -44,7 +44,7 @@ def feeding(node: Node, live: Array, wanted: Sequence[int]) -> list[Array]:
         return []
     if op in SELECTING:  # a nan that came through was chosen too, though no comparison says so
         chosen = [
-            (op.slope(i, saved) != 0) | (np.isnan(saved[i]) & np.isnan(saved[-1])) for i in wanted
+            (op.rules[i](*saved) != 0) | (np.isnan(saved[i]) & np.isnan(saved[-1])) for i in wanted
         ]
         return [live & mask for mask in chosen]
     if op is index or not isinstance(op, ArrayOp):

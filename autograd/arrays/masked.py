@@ -13,6 +13,7 @@ import numpy as np
 
 from ..engine import Node, backpropagate
 from ..scalar import ops
+from ..scalar.sums import slopes
 from .blame import Failure, error, first_bad_value
 from .chain import gather, receive, unbroadcast
 from .convert import Array, numbers
@@ -36,25 +37,23 @@ def keep_finite(
     run: Pass,
     nodes: list[Node],
     upstream: Any,
-    ends: Iterable[Node] | None = None,
+    ends: list[Node],
     saved_of: SavedOf = saved_numbers,
 ) -> Grads:
     """The result of the plain pass, or else of the masked one.
 
-    It raises unless the root is finite, and the gradients at `ends`: by default, the leaves.
+    It raises unless the root is finite, and the gradients at `ends`.
     """
     root = nodes[0]
     if not all_finite(root.peek()):
         raise error(first_bad_value(root))
-    if not all_finite(upstream):
-        raise FloatingPointError("No gradient was written, because upstream holds inf or nan.")
-    if ends is None:
-        ends = [node for node in nodes if node.op is None and node.requires_grad]
     if grads := attempt(run, nodes, upstream, ends):
         return grads
+    if not all_finite(upstream):
+        raise FloatingPointError("No gradient was written, because upstream holds inf or nan.")
     masked = MaskedPass(nodes, upstream, saved_of)
     for end in ends:
-        if not _is_finite(masked.grads[end]):
+        if end.requires_grad and not all_finite(masked.grads[end]):
             raise error(first_bad_value(root) or masked.blame.get(end))
     return masked.grads
 
@@ -66,7 +65,7 @@ def attempt(run: Pass, nodes: list[Node], upstream: Any, ends: Iterable[Node]) -
     except (ArithmeticError, ValueError):  # Python's floats raise where NumPy's give inf or nan
         return None
     for end in ends:
-        if not _is_finite(grads[end]):
+        if not all_finite(grads[end]):
             return None
     return grads
 
@@ -86,10 +85,6 @@ def accumulate(leaf: Node, grad: Any) -> Any:
             "Set .grad to 0 between passes."
         )
     return total
-
-
-def _is_finite(grad: Any) -> bool:
-    return all_finite(grad.peek() if isinstance(grad, Node) else grad)
 
 
 class MaskedPass:
@@ -112,7 +107,7 @@ class MaskedPass:
         for i, piece in self._pieces(node, upstream):
             if node.op is not index:
                 self.pieces[node, i] = piece
-            if not _is_finite(piece):
+            if not all_finite(piece):
                 here = Failure(node, ~np.isfinite(numbers(piece)), i)
                 self.blame.setdefault(node.operands[i], self.blame.get(node, here))
             receive(node, i, piece, grads)
@@ -128,14 +123,13 @@ class MaskedPass:
             for i, piece in zip(masks, op.vjps(upstream, saved, list(masks)), strict=True):
                 yield i, _only(masks[i], unbroadcast(piece, masks[i].shape))
         else:
-            saved = self._saved_of(node)
-            for i, mask in masks.items():
-                yield i, _only(mask, upstream * _only(mask, op.slope(i, saved)))
+            for i, local in zip(masks, slopes(op, self._saved_of(node), list(masks)), strict=True):
+                yield i, _only(masks[i], upstream * _only(masks[i], local))
 
     def _harmless(self, node: Node) -> tuple[Any, ...]:
         """What an array op saved, with 1 in place of every dead inf or nan, which would spread."""
         saved, live = list(self._saved_of(node)), self._live.cells[node]
-        spoiled = [i for i in range(len(node.operands)) if not _is_finite(saved[i])]
+        spoiled = [i for i in range(len(node.operands)) if not all_finite(saved[i])]
         for i, used in zip(spoiled, feeding(node, live, spoiled), strict=True):
             saved[i] = _only(used, saved[i], 1.0)
         saved[-1] = _only(live | np.isfinite(numbers(saved[-1])), saved[-1], 1.0)

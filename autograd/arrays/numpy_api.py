@@ -96,7 +96,7 @@ def _cells_like(asked: Function, x: Data, *args: Any, **options: Any) -> Tensor:
 
 def _of_data(asked: Function, x: Node, *args: Any, **options: Any) -> Any:
     """An answer that has no gradient to lose, such as a position or a yes or no."""
-    hooks.on_read(f"np.{asked.__name__}")
+    hooks.on_access(f"np.{asked.__name__}")
     return asked(x.peek(), *args, **options)
 
 

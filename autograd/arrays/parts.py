@@ -27,10 +27,10 @@ class Parts:
         self.indices.append(at)
         self.pieces.append(piece)
 
+    def __add__(self, piece: Any) -> "Parts":
+        """Take in a gradient for all of the Tensor."""
+        self.whole = piece if type(self.whole) is float else self.whole + piece
+        return self
+
     def total(self, shape: tuple[int, ...]) -> Any:
-        return plus(self.whole, scatter(*self.pieces, self.indices, shape))
-
-
-def plus(so_far: Any, piece: Any) -> Any:
-    """A Tensor's gradient with one more piece. The first takes the place of the pass's 0.0."""
-    return piece if type(so_far) is float else so_far + piece
+        return (self + scatter(*self.pieces, self.indices, shape)).whole

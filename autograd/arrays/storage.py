@@ -10,63 +10,59 @@ from typing import Any, Self
 import numpy as np
 
 from .. import hooks
-from ..engine import Node
+from ..engine import Node, birthdays
 from .convert import Array, Data, as_array
 
 
 class Storage:
     """An array that users and compiled programs can write to, while graphs keep what they saw."""
 
-    _lent: Array | None = None  # the copy that `.data` shows
-    _loan: "weakref.ref[Array] | None" = None  # dead once nobody holds that copy, or a view of it
+    _loan: "weakref.ref[Array] | None" = None  # dead once nobody holds it, or a view of it
     _pin: Array | None = None  # a copy that never moves, for native code
-    pinned = False  # whether that copy has the latest numbers
 
     def __init__(self, array: Array) -> None:
-        self._kept = array
+        self._kept = array  # what graphs hold
+        self.latest = array  # the present numbers: that array, a copy on loan, or the pinned copy
 
     def snapshot(self) -> Array:
         """The present numbers, in an array that will never change."""
-        if self.pinned:
-            self.replace(np.array(self._pin))
-        lent, loan = self._lent, self._loan
-        if lent is not None:
-            if loan is None or loan() is None:
-                self.replace(lent)
-            elif lent.tobytes() != self._kept.tobytes():
-                self._kept = lent.copy()
+        latest = self.latest
+        if latest is self._kept:
+            return latest
+        if latest is self._pin:
+            self.replace(latest.copy())
+        elif self.on_loan() is None:
+            self.replace(latest)
+        elif latest.tobytes() != self._kept.tobytes():
+            self._kept = latest.copy()
         return self._kept
-
-    def item(self, at: tuple[int, ...]) -> float:
-        """One of the present numbers."""
-        lent = self._lent
-        return (self.snapshot() if lent is None or self.pinned else lent).item(at)
 
     def lend(self) -> Array:
         """An array that stands for the numbers, changes in place included, until `replace`."""
-        lent, loan = self._lent, self._loan() if self._loan else None
-        if lent is None or self.pinned:
-            lent, loan = np.array(self.snapshot(), order="C"), None
+        loan, latest = self.on_loan(), self.latest
         if loan is None:
-            loan = np.asarray(lent.data)  # by way of a buffer, so that its views keep it alive
-            self._loan, self._lent = weakref.ref(loan), lent
+            if latest is self._kept or latest is self._pin:
+                latest = np.array(latest, order="C")
+            loan = np.asarray(latest.data)  # by way of a buffer, so that its views keep it alive
+            self._loan, self.latest = weakref.ref(loan), latest
         return loan
 
-    def has_lent(self, array: object) -> bool:
-        """Whether this is the very array that stands for the numbers."""
-        return not self.pinned and self._loan is not None and self._loan() is array
+    def on_loan(self) -> Array | None:
+        """The array that stands for the numbers, if somebody still holds it."""
+        loan = self._loan
+        return None if loan is None or self.latest is self._pin else loan()
 
     def replace(self, array: Array) -> None:
         """Take new numbers. An array that was lent earlier keeps the old ones."""
-        self._kept, self._lent, self._loan, self.pinned = array, None, None, False
+        self._kept, self.latest, self._loan = array, array, None
 
     def pin(self) -> Array:
-        """The present numbers, always at the same address. Set `pinned` after writing to them."""
+        """The present numbers, always at the same address. After writing there, set `latest`."""
         if self._pin is None:
             self._pin = np.empty(self._kept.shape)
-        if not self.pinned:
-            self._pin[...] = self.snapshot()
-            self.pinned = self._lent is None  # a loan that is still out may change at any time
+        self._pin[...] = self.latest
+        if self.on_loan() is None:  # a loan that is still out may change at any time
+            self.latest = self._pin
         return self._pin
 
 
@@ -75,8 +71,10 @@ class ArrayNode(Node):
 
     __slots__ = ("__weakref__", "_lent_grad", "axis_added", "shape", "span", "storage", "trainable")
 
+    trainable: bool | Array  # a mask, once only some cells are frozen
+
     def __init__(self, data: Data, label: str = "", *, requires_grad: bool = True) -> None:
-        self._hold(as_array(data, "the Tensor's data"), label, requires_grad)
+        self._hold(as_array(data, "the Tensor's data"), label, bool(requires_grad))
 
     @classmethod
     def around(cls, array: Array) -> Self:
@@ -86,10 +84,12 @@ class ArrayNode(Node):
         return node
 
     def _hold(self, array: Array, label: str, requires_grad: bool) -> None:
-        Node.__init__(self, label, requires_grad)
+        self.label, self.trainable, self.born = label, requires_grad, next(birthdays)
+        self.op, self.operands, self.wanted, self.saved = None, (), (), ()
         self.storage, self.shape = Storage(array), array.shape
         self.axis_added = False  # whether it comes straight from reshape, keepdims or [:, None]
         self.span: Any = None  # for pictures: the layer that this is the output of
+        self._grad: Array | None = None
         self._lent_grad: Array | None = None
 
     @property
@@ -99,7 +99,7 @@ class ArrayNode(Node):
 
     @requires_grad.setter
     def requires_grad(self, wanted: bool) -> None:
-        self.trainable: bool | Array = bool(wanted)  # a mask, once only some cells are frozen
+        self.trainable = bool(wanted)
 
     @property
     def data(self) -> Array:
@@ -110,19 +110,19 @@ class ArrayNode(Node):
         >>> t
         Tensor([9., 2.])
         """
-        hooks.on_read(".data")
+        hooks.on_access(".data")
         return self.storage.lend()
 
     @data.setter
     def data(self, data: Data) -> None:
-        hooks.on_read(".data")
-        if not self.storage.has_lent(data):  # `t.data -= 1` has already changed it in place
+        hooks.on_access(".data")
+        if data is None or data is not self.storage.on_loan():  # `t.data -= 1` works in place
             self.storage.replace(self._fitted(data, ".data"))
 
     @property
     def grad(self) -> Array:
         """The slopes that `backward()` found here, in the shape of the data."""
-        hooks.on_read(".grad")
+        hooks.on_access(".grad")
         if self._grad is None:  # looking must not make it seem that a pass has been here
             if self._lent_grad is None:
                 self._lent_grad = np.zeros(self.shape)

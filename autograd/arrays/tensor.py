@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .. import engine, hooks
 from ..engine import Node, add, div, mul, neg, sub
@@ -38,7 +39,7 @@ class Tensor(ArrayNode):
         >>> w.grad
         array([ 2., 40.])
         """
-        engine.backward(self, self.first_gradient(upstream))
+        engine.run_backward(self, self.first_gradient(upstream))
 
     def first_gradient(self, upstream: Data | None = None) -> Array:
         """The gradient that a backward pass from here starts with: `upstream`, or dL/dL = 1."""
@@ -60,19 +61,19 @@ class Tensor(ArrayNode):
         chain.hand_back(self, grads, self.saved, self.wanted)
 
     # fmt: off
-    def __add__(self, other: Data) -> Tensor: return add(self, other)
-    def __sub__(self, other: Data) -> Tensor: return sub(self, other)
-    def __mul__(self, other: Data) -> Tensor: return mul(self, other)
-    def __truediv__(self, other: Data) -> Tensor: return div(self, other)
+    def __add__(self, other: Data) -> Tensor: return hooks.apply_to_others(add, (self, other))
+    def __sub__(self, other: Data) -> Tensor: return hooks.apply_to_others(sub, (self, other))
+    def __mul__(self, other: Data) -> Tensor: return hooks.apply_to_others(mul, (self, other))
+    def __truediv__(self, other: Data) -> Tensor: return hooks.apply_to_others(div, (self, other))
+    def __radd__(self, other: Data) -> Tensor: return hooks.apply_to_others(add, (other, self))
+    def __rsub__(self, other: Data) -> Tensor: return hooks.apply_to_others(sub, (other, self))
+    def __rmul__(self, other: Data) -> Tensor: return hooks.apply_to_others(mul, (other, self))
+    def __rtruediv__(self, other: Data) -> Tensor: return hooks.apply_to_others(div, (other, self))
+    def __neg__(self) -> Tensor: return hooks.apply_to_others(neg, (self,))
     def __matmul__(self, other: Data) -> Tensor: return ops.matmul(self, other)
-    def __pow__(self, other: Data) -> Tensor: return hooks.functions["power"](self, other)
-    def __radd__(self, other: Data) -> Tensor: return add(other, self)
-    def __rsub__(self, other: Data) -> Tensor: return sub(other, self)
-    def __rmul__(self, other: Data) -> Tensor: return mul(other, self)
-    def __rtruediv__(self, other: Data) -> Tensor: return div(other, self)
     def __rmatmul__(self, other: Data) -> Tensor: return ops.matmul(other, self)
+    def __pow__(self, other: Data) -> Tensor: return hooks.functions["power"](self, other)
     def __rpow__(self, other: Data) -> Tensor: return hooks.functions["power"](other, self)
-    def __neg__(self) -> Tensor: return neg(self)
     # fmt: on
 
     @property
@@ -177,6 +178,10 @@ class Tensor(ArrayNode):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         self._leave("Turning a Tensor into an array", "stack([...]) or np.exp(t)", ".data")
         return np.array(self.peek(), dtype)
+
+    def astype(self, dtype: DTypeLike) -> Array:
+        """The numbers as a plain array. Like `np.asarray`, it refuses to lose a gradient."""
+        return np.asarray(self, dtype)
 
     def __repr__(self) -> str:
         data = np.asarray(self.peek())

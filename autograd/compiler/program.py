@@ -68,7 +68,9 @@ class Program:
         self.inputs, self.outputs = list(map(self._view, given)), list(map(self._view, outs))
         self.draws = [self._view(term.place) for term in draws]
         self._changed = [(leaf, arrays[leaf]) for leaf in self._values if leaf in changes]
-        self._written = [leaf.storage for leaf in changes if isinstance(leaf, Tensor)]
+        self._written = [
+            (leaf.storage, arrays[leaf]) for leaf in changes if isinstance(leaf, Tensor)
+        ]
         views = dict(zip(shown, map(self._view, slopes), strict=True))
         self._grads = [(leaf, views.get(leaf)) for leaf in grads]
 
@@ -78,8 +80,9 @@ class Program:
         self._mirror = np.zeros(len(self._values))  # a Value's float has no address of its own
         arrays = {leaf: self._mirror[i : i + 1] for i, leaf in enumerate(self._values)}
         tensors = [leaf for leaf in self.captured if isinstance(leaf, Tensor)]
-        self._storages = [tensor.storage for tensor in tensors]
-        return arrays | {tensor: tensor.storage.pin() for tensor in tensors}
+        arrays |= {tensor: tensor.storage.pin() for tensor in tensors}
+        self._pins = [(tensor.storage, arrays[tensor]) for tensor in tensors]
+        return arrays
 
     def _assemble(self, code: Lowering, loads: list, stores: list) -> None:
         """Make the buffer, and turn positions in it into addresses."""
@@ -118,8 +121,8 @@ class Program:
 
     def run(self, pc: int | None = None) -> bool:
         """Run on what is in `inputs`. False means that a check failed."""
-        for storage in self._storages:
-            if not storage.pinned:
+        for storage, pinned in self._pins:
+            if storage.latest is not pinned:
                 storage.pin()
         if self._values:
             self._mirror[:] = [leaf.peek() for leaf in self._values]
@@ -129,8 +132,8 @@ class Program:
             if status >= 0:
                 status = self._resume(status)
         finally:
-            for storage in self._written:
-                storage.pinned = True
+            for storage, pinned in self._written:
+                storage.latest = pinned
             for leaf, array in self._changed:
                 leaf.assign(array.item())
             for leaf, grad in self._grads:

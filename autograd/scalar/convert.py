@@ -15,15 +15,11 @@ TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.tim
 TIME_REMEDY = "Turn dates and durations into numbers, such as the days since the first."
 
 
-def is_real(data: object) -> bool:
-    return isinstance(data, REAL) and not isinstance(data, np.timedelta64)  # an integer, to NumPy
-
-
 def as_float(data: Any) -> float:
     """Any real number as a float."""
-    if not isinstance(data, (float, int)):
+    if type(data) is not int and type(data) is not float:
         data = data[()] if isinstance(data, np.ndarray) else data
-        if not is_real(data):
+        if not isinstance(data, REAL) or isinstance(data, TIMES):  # a NumPy duration is an integer
             raise TypeError(f"Expected one real number, not {reprlib.repr(data)}. {remedy(data)}")
     try:
         return float(data)

@@ -1,21 +1,48 @@
 """A whole sum, or a whole sum of products, as one node: what a neuron computes."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
-from ..engine import Op
+from .. import engine
+from ..engine import Node, Op, Value
 
 
 class Sum(Op):
-    """An op with any number of inputs. They share one rule, `(i, saved)`.
+    """An op with any number of inputs, and one rule: given `saved`, it gives all their slopes.
 
-    It is handed `saved` whole: spreading that out for every input would take quadratic time.
+    A rule for each input, each handed all of the inputs, would take quadratic time.
     """
 
-    def __init__(self, name: str, forward: Callable[..., Any], rule: Callable[..., Any]) -> None:
-        super().__init__(name, forward, rule)
-        self.slope = rule  # type: ignore[method-assign]
+    def __call__(self, *inputs: Any) -> Value:
+        node = engine.apply(self, *inputs)
+        node.__class__ = SumValue
+        return node
+
+    def slope(self, i: int, saved: tuple[Any, ...]) -> Any:
+        return self.rules[0](saved)[i]
+
+
+class SumValue(Value):
+    """The result of a Sum. It is a Value in all but how it asks for its slopes."""
+
+    __slots__ = ()
+    op: Sum | None
+
+    def hand_back(self, grads: dict[Node, Any]) -> None:
+        if self.op is None:
+            return
+        upstream, local = grads[self], self.op.rules[0](self.saved)
+        for i in self.wanted:
+            grads[self.operands[i]] += upstream * local[i]
+
+
+def slopes(op: Op, saved: tuple[Any, ...], wanted: Sequence[int]) -> list[Any]:
+    """The local derivatives of a Sum or an elementwise op, for the inputs at these positions."""
+    if isinstance(op, Sum):
+        every = op.rules[0](saved)
+        return [every[i] for i in wanted]
+    return [op.rules[i](*saved) for i in wanted]
 
 
 def _dot(*inputs: float) -> float:
@@ -24,14 +51,10 @@ def _dot(*inputs: float) -> float:
     return sum(map(operator.mul, inputs[:n], inputs[n:])) + sum(inputs[2 * n :])
 
 
-def _dot_slope(i: int, saved: tuple[float, ...]) -> float:
+def _dot_slopes(saved: tuple[float, ...]) -> tuple[float, ...]:
     n = (len(saved) - 1) // 2
-    if i < n:
-        return saved[i + n]  # the slope for an x is its y
-    if i < 2 * n:
-        return saved[i - n]  # and for a y, its x
-    return 1.0
+    return (*saved[n : 2 * n], *saved[:n], 1.0)  # for each x its y, for each y its x, the bias 1
 
 
-dot = Sum("dot", _dot, _dot_slope)
-total = Sum("sum", lambda *inputs: sum(inputs), lambda i, saved: 1.0)
+dot = Sum("dot", _dot, _dot_slopes)
+total = Sum("sum", lambda *inputs: sum(inputs), lambda saved: (1.0,) * len(saved))
