@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from programs import scalar_program, tensor_program
 
 import autograd as ag
+import nn
 from autograd import Tensor, Value, grad
 
 
@@ -47,6 +48,32 @@ def test_nobodys_grad_is_touched_and_nodes_in_give_nodes_out():
     assert w.grad == x.grad == 0
     slope.backward()
     assert (w.grad, x.grad) == (6, 4)
+
+
+@pytest.mark.parametrize("kind", [Value, Tensor])
+def test_a_result_that_depends_on_a_tracked_node_from_outside_is_a_node(kind):
+    w = kind(2)
+    ((grad(lambda x: w * x * x)(3.0) - 1) ** 2 + w).backward()
+    assert w.grad == 133
+    w.grad = None
+    ag.hessian(lambda v: (w * v**2).sum())(np.ones(3)).sum().backward()
+    assert w.grad == 6
+    frozen = w.detach()
+    assert type(grad(lambda x: frozen * x * Value(3))(3.0)) is float
+
+
+@pytest.mark.parametrize("method", ["BFGS", "L-BFGS-B", "CG", "SLSQP", "TNC", "Newton-CG"])
+def test_minimize_over_the_input_of_a_model(method):
+    model = nn.Linear(2, 1, seed=0)
+    both = ag.value_and_grad(lambda x: (model(x) - 1) ** 2)
+    with pytest.raises(TypeError, match="no_grad"):
+        scipy.optimize.minimize(both, np.zeros(2), jac=True, method=method)
+    with ag.no_grad():
+        value, slope = both(np.ones(2))
+        found = scipy.optimize.minimize(both, np.zeros(2), jac=True, method=method)
+    assert model(found.x).data == pytest.approx(1, abs=1e-3)
+    assert (type(value), type(slope)) == (float, np.ndarray)
+    assert_allclose(np.hstack(ag.jit(both)(np.ones(2))), [value, *slope])
 
 
 def test_it_works_under_no_grad():
@@ -133,6 +160,69 @@ def test_define_op():
     assert hypot(Value(3), 4).data == 5
     with pytest.warns(RuntimeWarning, match="ln gave"):
         ag.define_op("ln", math.log, lambda x: 1 / x)(Tensor([-1, 1]))
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [lambda a: a[::-1], np.flip, np.cumsum, np.sum, np.diff, lambda a: a - a.mean(), np.sort],
+)
+@pytest.mark.parametrize("data", [[1, 2, 3], [1, 1, 1], [0, 0], np.arange(70.0)])
+def test_an_op_that_is_not_elementwise_is_refused(forward, data):
+    with pytest.raises(TypeError, match=r"not elementwise.*backward="):
+        ag.define_op("f", forward, lambda a: 1)(Tensor(data))
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [np.round, np.log1p, lambda a: a * [1, 2, 3], lambda a: 7, lambda a: a + np.random.rand(3)],
+)
+def test_an_elementwise_op_raises_no_false_alarm(forward):
+    assert ag.define_op("f", forward, lambda a: 1)(Tensor([0, 1, 2])).shape == (3,)
+
+
+def test_an_input_without_a_derivative_gets_no_gradient():
+    x, k = Value(2), Value(3)
+    ag.define_op("scale", lambda x, k: x * k, lambda x, k: k, None)(x, k).backward()
+    assert (x.grad, k.peek_grad()) == (3, None)
+
+
+def test_define_op_on_whole_arrays():
+    flip = ag.define_op("flip", lambda a: a[::-1], backward=lambda g, a: g[::-1])
+    affine = ag.define_op(
+        "affine", lambda x, w: x @ w + 1, backward=lambda g, x, w: (g @ w.T, x.T @ g)
+    )
+
+    def f(x, w):
+        return flip(affine(x, w)).sin()[0].sum()
+
+    x, w = np.random.normal(size=(2, 3)), np.random.normal(size=(3, 4))
+    assert ag.gradcheck(f, x, w)
+    assert ag.gradcheck(grad(f), x, w)
+    assert_allclose(ag.jit(grad(f))(x, w), grad(f)(x, w))
+    wrong = ag.define_op("affine", lambda x, w: x @ w, backward=lambda g, x, w: (g @ w.T, g.T @ x))
+    with pytest.raises(TypeError, match=r"\(3, 4\)\].*\(4, 3\)"):
+        wrong(x, Tensor(w)).sum().backward()
+
+
+def test_the_masked_pass_trusts_an_op_on_whole_arrays():
+    negative = ag.define_op(
+        "negative", lambda a: np.minimum(a, 0), backward=lambda g, a: np.where(a < 0, g, 0)
+    )
+    t = Tensor([-1, 1])
+    (negative(t).sum() + ag.where(False, Value(0.0).sqrt(), 0)).backward()
+    assert t.grad.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("X", [[[1, 2], [3, -1]], [1, 2]])
+@pytest.mark.parametrize("slope", [2, 3])
+def test_gradcheck_reaches_a_weight_through_its_model(X, slope):
+    model = nn.Layer(2, 1, activation=ag.define_op("sq", lambda x: x * x, lambda x: slope * x))
+    before = model.weight.data.tolist()
+    for weights in (model.weight, model.parameters()):
+        assert ag.gradcheck(lambda W: model(X), weights).ok is (slope == 2)
+    assert (model.weight.data.tolist(), model.weight.peek_grad()) == (before, None)
+    with pytest.raises(ValueError, match="nothing to check"):
+        ag.gradcheck(lambda W: model(X), model.weight.data)
 
 
 @pytest.mark.parametrize("x", [0.7, 1e-3, 300.0, np.array([0.2, -1.0])])

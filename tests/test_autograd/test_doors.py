@@ -1,17 +1,21 @@
 """The ways in and out of the graph: ordinary input works, and no exit is silent."""
 
+import contextlib
 import math
+from datetime import date, timedelta
 from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis.extra import numpy as hnp
 from numpy.testing import assert_allclose
 
 import autograd as ag
+import nn
 from autograd import Tensor, Value
 
 
@@ -129,13 +133,140 @@ def test_python_works_on_the_data():
     assert (np.array([1, 3]) > Tensor([2, 2])).tolist() == [False, True]
 
 
-@pytest.mark.parametrize("kind", [Value, Tensor])
-def test_nodes_are_equal_only_to_themselves(kind):
-    a, twin = kind(0.0), kind(0.0)
+def test_values_are_equal_only_to_themselves():
+    a, twin = Value(0.0), Value(0.0)
     assert a in [twin, a]
     assert a not in [twin]
     assert a != twin
     assert len({a, twin}) == 2
+
+
+def test_tensors_compare_cell_by_cell():
+    t = Tensor([1, 5, 2])
+    assert (t == Tensor([1, 5, 3])).tolist() == [True, True, False]
+    assert (Value(5) != t).tolist() == (t != Value(5)).tolist() == [True, False, True]
+    assert Tensor(5) == Value(5)
+    assert len({t, Tensor([1, 5, 2])}) == 2
+
+    def peak(t):
+        return ag.where(t == t.max(), t, 0)
+
+    assert peak(t).data.tolist() == ag.jit(peak)(t.data).tolist() == [0, 5, 0]
+
+
+def test_a_parameter_is_found_by_identity():
+    model = nn.Sequential(nn.LayerNorm(1), nn.LayerNorm(2), nn.Linear(2, 1), nn.LayerNorm(1))
+    params, last = model.parameters(), model[3].bias
+    assert (params.index(last), params.count(last), params.index(model[2].neurons[0].b)) == (
+        8,
+        1,
+        6,
+    )
+    assert Tensor([0]) not in params
+    assert Value(0) not in params
+    params.remove(last)
+    assert last not in params
+    assert model[0].bias in params
+
+
+@pytest.mark.parametrize("make", [lambda: Value(2), lambda: Tensor([2]), lambda: nn.Neuron(1).b])
+@pytest.mark.parametrize("mode", [contextlib.nullcontext, ag.no_grad])
+def test_an_update_that_would_only_rebind_the_name_is_refused(make, mode):
+    p = leaf = make()
+    (3 * p).backward()
+    before = p.item()
+    with mode():
+        with pytest.raises(TypeError, match=r"p\.data -="):
+            p -= 0.1 * p.grad
+        with pytest.raises(TypeError, match=r"p\.data \+="):
+            p += -0.1 * p.grad
+        total = p
+        total += Value(2) * 3
+    with ag.no_grad(), pytest.raises(TypeError, match=r"p\.data -="):
+        p -= 0.1 * (p.grad + 0.01 * p)
+    assert (p is leaf, p.item(), total.item()) == (True, before, before + 6)
+
+
+@pytest.mark.parametrize("mode", [contextlib.nullcontext, ag.no_grad])
+def test_a_running_total_is_a_new_node(mode):
+    start = total = Value(0)
+    bias = net = nn.Neuron(1).b
+    with mode():
+        total += 3
+        net -= Value(2) * 3
+    assert (start.data, total.data, bias.data, net.data) == (0, 3, 0, -6)
+
+
+COLUMN, FLAT = Tensor([[1], [2]]), Tensor([1, 5])
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda: COLUMN - FLAT,
+        lambda: FLAT - COLUMN,
+        lambda: np.subtract(COLUMN.detach(), FLAT),
+        lambda: nn.Linear(1, 1)(COLUMN) - Tensor([1, 5], requires_grad=False),
+        lambda: COLUMN[:, 0, None] * 2 - FLAT,
+        lambda: COLUMN[None].squeeze(0) - FLAT,
+        lambda: pd.Series([1, 5]) - COLUMN,
+    ],
+)
+@pytest.mark.parametrize("mode", [contextlib.nullcontext, ag.no_grad])
+def test_a_column_less_a_flat_row_is_refused(f, mode):
+    with mode(), pytest.raises(ValueError, match=r"y\[:, None\].*y\[None, :\]"):
+        f()
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        lambda t: t[:, None],
+        lambda t: t.reshape(-1, 1),
+        lambda t: np.expand_dims(t, 1),
+        lambda t: ag.stack([t, t], axis=1).max(axis=1, keepdims=True),
+    ],
+)
+def test_an_axis_that_the_user_added_pairs_every_cell(column):
+    def table(t, flat):
+        return column(t) - flat
+
+    with ag.no_grad():
+        tables = [table(FLAT, FLAT).data]
+    tables += [table(FLAT, FLAT).data, table(FLAT, FLAT.data).data]
+    assert all(x.tolist() == [[0, -4], [4, 0]] for x in tables)
+    gradient = ag.jit(ag.grad(lambda t, flat: (table(t, flat) ** 2).sum()))
+    assert gradient(FLAT.data, FLAT.data).tolist() == [-8, 8]
+
+
+def test_other_ops_between_a_column_and_a_flat_tensor_broadcast():
+    assert (COLUMN + FLAT).shape == (COLUMN * FLAT).shape == (2, 2)
+    assert (COLUMN[:1] - FLAT[:1]).shape == (1, 1)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        np.array([1, 2], "timedelta64[ns]"),
+        np.array([1, 2], "datetime64[ns]"),
+        [1.5, np.timedelta64(1, "ns")],
+        [np.ones(2), np.array([1, 2], "datetime64[ns]")],
+        [timedelta(1)],
+        pd.Series([1, 2], dtype="timedelta64[ns]"),
+        pd.DataFrame({"wait": pd.Series([1, 2], dtype="timedelta64[ns]")}),
+        pd.DataFrame({"day": pd.to_datetime([1, 2]), "x": [1.5, 2]}),
+        pl.DataFrame({"day": [date(2020, 1, 1)], "x": [1.5]}),
+        pl.DataFrame({"x": [1], "wait": [timedelta(1)]}),
+        pl.Series([date(2020, 1, 1)]),
+        np.timedelta64(1, "ns"),
+        np.datetime64(1, "ns"),
+    ],
+)
+def test_dates_and_durations_are_refused(data):
+    doors = [Tensor, lambda x: Value(1) * x, nn.Linear(2, 1), nn.Linear(2, 1).predict]
+    for door in doors if np.ndim(data) else [*doors, Value]:
+        with pytest.raises(TypeError, match="days since"):
+            door(data)
 
 
 @pytest.mark.parametrize(
@@ -165,6 +296,7 @@ def test_anything_else_says_what_to_use(data, hint):
         np.array([[1, 0], [2, 1]], ">i4"),
         pd.DataFrame({"a": [1, 2], "b": [False, True]}),
         pd.DataFrame({"a": [1, 2], "b": [0, 1]}, dtype="Int64"),
+        pl.DataFrame({"a": [1, 2], "b": [0.0, 1.0]}),
         [pd.Series([1, 0]), range(2, 0, -1)],
     ],
 )

@@ -86,6 +86,14 @@ def test_nan_passes_through(kind):
     [
         (lambda t: t.max(), [[7, 1, 7]], [[0.5, 0, 0.5]]),
         (lambda t: t.std(), [[2, 2]], [[0, 0]]),
+        (lambda t: t.std(), [[0.1, 0.1, 0.1]], [[0, 0, 0]]),
+        (
+            lambda t: t.std(axis=0).sum(),
+            [[[0.7, 1]] * 3 + [[0.7, 3]] * 3],
+            [[[0, -1 / 6]] * 3 + [[0, 1 / 6]] * 3],
+        ),
+        (np.linalg.norm, [[0, 0]], [[0, 0]]),
+        (lambda t: np.linalg.norm(t, axis=1).sum(), [[[0, 0], [0, 2]]], [[[0, 0], [0, 1]]]),
         (lambda x: x[[2, 0, 2, 2]].sum(), [[1, 2, 3]], [[1, 0, 3]]),
         (lambda a, b: (a * b).sum(), [[[1], [2]], [3, 4, 5]], [[[12], [12]], [3, 3, 3]]),
         (lambda a, b: (a @ b).sum(), [[[1, 2], [3, 4]], [5, 7]], [[[5, 7], [5, 7]], [4, 6]]),
@@ -97,14 +105,16 @@ def test_tensor_gradients(f, inputs, grads):
     assert [t.grad.tolist() for t in tensors] == grads
 
 
-@pytest.mark.skipif(np.finfo(np.longdouble).maxexp <= 1024, reason="no extended precision here")
-def test_overflow_on_the_way_loses_nothing():
-    assert Tensor([1e308, 1e308]).mean().item() == 1e308
-    assert Tensor([1e308, 1e308, -1e308]).sum().item() == 1e308
-    assert_allclose(Tensor([1e200, 1e200, 1e-200]).prod().item(), 1e200)
-    assert_allclose(Tensor([1e200, -1e200]).std().item(), 1e200)
-    assert ag.dot([Value(1e308)] * 3, [1, 1, -1]).data == 1e308
-    assert_allclose(np.linalg.norm(Tensor([3e200, 4e200])).item(), 5e200)
+@pytest.mark.parametrize(
+    "f",
+    [np.sum, np.mean, np.prod, np.linalg.norm, lambda t: ag.dot(t.values(), [1, 1, 1])],
+)
+def test_overflow_on_the_way_is_inf_as_in_numpy(f):
+    with pytest.warns(RuntimeWarning, match="inf"):
+        assert abs(f(Tensor([1e308, 1e308, -1e308])).item()) == math.inf
+
+
+def test_softmax_of_extremes():
     assert ag.softmax(Tensor([1e308, -1e308])).data.tolist() == [1, 0]
 
 
@@ -189,10 +199,20 @@ def test_masks_hold_at_second_order():
 
 
 @both
-def test_an_inner_gradient_that_reaches_no_leaf_shows_as_zero(kind):
-    inner = kind(-1).relu()
+def test_an_inner_gradient_that_reaches_no_leaf_shows_as_it_is(kind):
+    x = kind(-1)
+    inner = x.relu()
     inner.sqrt().backward()
-    assert inner.grad == 0
+    assert (x.grad, inner.grad) == (0, math.inf)
+
+
+@both
+def test_a_negative_base_blames_the_exponent(kind):
+    base, exponent = kind(-1.5), kind(2)
+    with pytest.raises(FloatingPointError, match=r"pow\(-1.5, 2\) is not finite for its exponent"):
+        (base**exponent).backward()
+    (base ** exponent.detach()).backward()
+    assert base.grad == -3
 
 
 def test_a_result_that_is_already_bad_does_not_warn_again():

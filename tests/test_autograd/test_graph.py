@@ -71,7 +71,102 @@ def test_changing_a_tensor_leaves_earlier_graphs_alone(change, held):
     y.backward()
     assert t.grad.tolist() == [6, 8]
     assert (t * 1).data[0] != 3
-    assert alias is None or alias is t.data
+    if held:  # a step assigns, and the others work in place
+        assert alias.tolist() == [3, 4] if change is optimise else alias is t.data
+
+
+def test_assigning_never_alters_an_array_that_was_read_earlier():
+    w, path, grads = Tensor([1.0]), [], []
+    for k in range(3):
+        path.append(w.data)
+        grads.append(w.grad)
+        w.data, w.grad = w.data * 0.5, k + 1
+    assert np.ravel(path).tolist() == [1, 0.5, 0.25]
+    assert np.ravel(grads).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_a_step_never_alters_an_array_that_was_read_earlier(jit):
+    model, path, grads = nn.Linear(1, 1), [], []
+    model.weight, model.bias.requires_grad = 1, False
+    step = nn.train_step(model, nn.mse, nn.SGD(model, lr=0.25), jit=jit)
+    for _ in range(3):
+        path.append(model.weight.data[0])
+        step([[1]], [0])
+        grads.append(model.weight.grad)
+    step([[1]], [0])
+    assert np.ravel(path).tolist() == [1, 0.5, 0.25]
+    assert np.ravel(grads).tolist() == [2, 1, 0.5]
+    model.weight.data[0] = 8  # and what is read now is the weight itself
+    assert step([[1]], [0]) == 64
+
+
+def test_reading_data_does_not_make_each_later_op_copy_it():
+    t = Tensor(np.zeros(5))
+    t.data[0] = 1
+    assert t[0].saved[0] is t[1].saved[0] is t.storage.latest
+
+
+@pytest.mark.parametrize("looks", [False, True])
+@pytest.mark.parametrize(
+    "make", [lambda: Value(1), lambda: Tensor([1]), lambda: Tensor([1, 1]).values()[0]]
+)
+def test_a_parameter_that_a_pass_did_not_reach_takes_no_step(make, looks):
+    a, b = Value(1), make()
+    optimizer = nn.Adam([a, b], lr=0.1)
+    for k in range(10):
+        optimizer.zero_grad()
+        (a + b if k == 0 else a * 1).backward()
+        if looks:
+            assert b.grad == (k == 0)
+        optimizer.step()
+    assert b.item() == pytest.approx(0.9)
+
+
+def test_a_gradient_written_into_the_zeros_counts():
+    t = Tensor([1, 1])
+    t.grad[0] = 4
+    nn.SGD([t], lr=0.25).step()
+    t.sum().backward()
+    assert (t.data.tolist(), t.grad.tolist()) == ([0, 1], [5, 1])
+
+
+@pytest.mark.parametrize(("kind", "passes"), [(Value, 30_000), (Tensor, 2000)])
+def test_passes_from_several_threads_all_add_up(kind, passes):
+    w = kind(1)
+
+    def work():
+        for _ in range(passes):
+            (w * 1).backward()
+
+    threads, usual = [threading.Thread(target=work) for _ in range(4)], sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    finally:
+        sys.setswitchinterval(usual)
+    assert w.grad == 4 * passes
+
+
+def test_backward_takes_an_upstream():
+    v, t, upstream = Value(3), Tensor([[1, 2], [3, 4]]), np.array([1.0, 10.0])
+    (v * v).backward(0.5)
+    y = t @ [5, 7]
+    y.backward(upstream)
+    upstream[:] = 0
+    assert (v.grad, y.grad.tolist(), t.grad.tolist()) == (3, [1, 10], [[5, 7], [50, 70]])
+    y.backward(Tensor([1, 0]))
+    assert t.grad.tolist() == [[10, 14], [50, 70]]
+    for wrong in (1, [1, 2, 3], [[1], [2]]):
+        with pytest.raises(ValueError, match=r"shape, \(2,\)"):
+            y.backward(wrong)
+    with pytest.raises(FloatingPointError, match="upstream"):
+        y.backward([1, np.nan])
+    with pytest.raises(TypeError, match="one real number"):
+        v.backward([1, 2])
 
 
 def test_a_view_taken_earlier_stays_linked_but_cannot_reach_the_graph():

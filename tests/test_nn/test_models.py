@@ -92,8 +92,9 @@ def test_the_same_gradients_as_micrograd():
 
 def test_cells_and_arrays_are_the_same_weights():
     layer = nn.Layer(2, 2, activation=None)
-    neuron, array = layer.neurons[1], layer.weight.data
+    neuron = layer.neurons[1]
     layer.weight, layer.bias = [[1, 2], [3, 4]], [0, 1]
+    array = layer.weight.data
     assert neuron([1, 1]).data == 8
     neuron.w[0].data = 10
     neuron.b = 0
@@ -104,6 +105,50 @@ def test_cells_and_arrays_are_the_same_weights():
     assert array.tolist() == [[1, 2], [7, 8]]
     assert isinstance(neuron.w, tuple)
     assert neuron.w[0] in layer.parameters()
+
+
+@pytest.mark.parametrize("opened", [False, True])
+def test_assigning_another_layers_weight_ties_them(opened):
+    a, b = nn.Linear(1, 1), nn.Linear(1, 1)
+    model, neuron = nn.Sequential(a, b), b.neurons[0] if opened else None
+    a.weight = 3
+    b.weight = a.weight
+    assert b.weight is a.weight
+    assert (neuron or b.neurons[0]).w[0].data == 3
+    for x in ([1], [[1]]):
+        model.zero_grad()
+        model(x).backward()
+        assert a.weight.grad == 6
+    assert len(model.parameters()) == len(model.named_tensors()) == 3
+    assert b.neurons[0].w[0] in model.parameters()
+    twin = copy.deepcopy(model)
+    assert twin[0].weight is twin[1].weight is not a.weight
+
+
+def test_plain_numbers_and_untracked_tensors_are_copied_in():
+    a, b = nn.Embedding(2, 2), nn.Linear(2, 2)
+    own = b.weight
+    for source in (a.weight.data, a.weight.detach(), a.weight.T.data.T.tolist()):
+        b.weight = 0
+        b.weight = source
+        assert b.weight is own
+        assert np.array_equal(own.data, a.weight.data)
+    b.weight = b.weight * 0  # from itself alone, so no other weight is cut off
+    assert a.weight.data.all()
+    assert not own.data.any()
+
+
+def test_a_copy_that_would_cut_a_weight_off_is_refused():
+    encoder, decoder = nn.Linear(3, 2), nn.Linear(2, 3)
+    first, second = encoder.neurons
+    with pytest.raises(TypeError, match=r"assign its \.data"):
+        decoder.weight = encoder.weight.T
+    with pytest.raises(ValueError, match=r"\(3, 2\).*\(2, 3\)"):
+        decoder.weight = encoder.weight
+    with pytest.raises(TypeError, match="tied"):
+        second.w = first.w
+    with pytest.raises(TypeError, match="gradient would be lost"):
+        second.b = decoder.neurons[0].b * 2
 
 
 def test_a_scalar_graph_keeps_the_weights_it_was_made_with():

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 
@@ -42,6 +44,46 @@ def test_values_and_tensors_take_the_same_steps(make):
         optimizer.step()
     assert v.data == pytest.approx(t.item(), rel=1e-14)
     assert type(v.data) is float
+
+
+REPLACEMENTS = {
+    "weight": lambda model: setattr(model[1], "weight", Tensor(np.ones((2, 2)))),
+    "tie": lambda model: setattr(model[1], "weight", model[0].weight),
+    "layer": lambda model: model.layers.__setitem__(1, nn.Linear(2, 2)),
+    "list": lambda model: setattr(model, "layers", [model[0], nn.Linear(2, 2)]),
+    "one more": lambda model: model.layers.append(nn.Linear(2, 2)),
+}
+
+
+@pytest.mark.parametrize("jit", [False, True])
+@pytest.mark.parametrize("given", [lambda model: model, lambda model: model.parameters()])
+@pytest.mark.parametrize("replace", REPLACEMENTS)
+def test_an_optimiser_follows_its_model(replace, given, jit):
+    model = nn.MLP(2, [2, 2], activation="tanh")
+    step = nn.train_step(model, nn.mse, nn.Adam(given(model), 0.1), jit=jit)
+    step(X, y)
+    REPLACEMENTS[replace](model)
+    before = [p.data for p in model.parameters()]
+    step(X, y)
+    assert all(p.data != was for p, was in zip(model.parameters(), before, strict=True))
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_a_listed_weight_that_is_replaced_is_an_error(jit):
+    model = nn.MLP(2, [2, 2])
+    step = nn.train_step(model, nn.mse, nn.SGD(model.parameters()[6:], 0.1), jit=jit)
+    step(X, y)
+    REPLACEMENTS["weight"](model)
+    with pytest.raises(RuntimeError, match="Build the optimiser again"):
+        step(X, y)
+    assert any(moved(model, nn.SGD(model.parameters()[6:], 0.1)))
+
+
+def test_a_copy_of_an_optimiser_follows_the_copy_of_its_model():
+    model = nn.MLP(2, [2, 2], activation="tanh")
+    twin, optimizer = copy.deepcopy((model, nn.Adam(model, 0.1)))
+    REPLACEMENTS["layer"](twin)
+    assert all(moved(twin, optimizer))
 
 
 def test_a_repeated_parameter_is_stepped_once():
