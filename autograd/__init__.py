@@ -9,7 +9,7 @@
 To read the source, start with engine.py. It holds all of backprop on single numbers.
 """
 
-from . import hooks
+from . import hooks, pickles
 from .arrays import ieee, masked, numpy_api
 from .arrays.apply import apply, stack
 from .arrays.functions import (
@@ -39,6 +39,8 @@ hooks.inf_or_nan = ieee.inf_or_nan
 hooks.keep_finite = masked.keep_finite
 hooks.accumulate = masked.accumulate
 hooks.functions.update(METHODS, numpy_ufunc=numpy_api.ufunc, numpy_function=numpy_api.function)
+
+pickles.register()
 
 exp, log, sqrt = Node.exp, Node.log, Node.sqrt
 sin, cos, tan, atan = Node.sin, Node.cos, Node.tan, Node.atan

@@ -7,6 +7,7 @@
 1.0
 """
 
+from . import dense
 from .dense import Layer, Linear, Neuron
 from .history import History
 from .images import Conv2d, MaxPool2d
@@ -28,6 +29,8 @@ from .show.plots import plot_boundary, plot_confusion, plot_history, plot_loss_s
 from .step import train_step
 from .storage import load, save
 from .train import fit
+
+vars(dense).update(MLP=MLP, Sequential=Sequential)  # where version 0.1's pickles look for them
 
 __all__ = [
     "MLP", "RBM", "SGD", "Adam", "Conv2d", "Dropout", "Embedding", "Flatten", "History", "Layer",

@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -6,7 +7,7 @@ import numpy as np
 import pytest
 
 import nn
-from autograd import Value
+from autograd import Tensor, Value
 
 
 def weights(model):
@@ -29,6 +30,19 @@ def test_format_1_opens():
     model = nn.load(nn.MLP(2, [2, 1]), Path(__file__).parent / "format-1.npz")
     assert weights(model) == [1, 2, 0.5, 3, -4, -0.5, 5, 6, 7]
     assert model([1, 1]).data == 24.5
+
+
+def test_pickles_of_version_0_1_open():
+    old = pickle.loads((Path(__file__).parent / "version-0.1.pickle").read_bytes())
+    for found in (old, pickle.loads(pickle.dumps(old))):
+        model, cell = found["model"], found["cell"]
+        assert model.predict([[0.5, 0.25]])[0] == pytest.approx(found["answer"][0], rel=1e-14)
+        assert [out.data for out in model([0.5, 0.25])] == pytest.approx(found["answer"][0])
+        assert [p.requires_grad for p in model.parameters()[:3]] == [True, False, True]
+        assert cell in model.parameters()
+        assert repr(found["w"]) == "Value(data=3.0, grad=6.0, label='w')"
+        assert repr(found["frozen"]) == "Tensor([1., 2.], requires_grad=False)"
+        assert [type(found[name]) for name in ("w", "sum", "frozen")] == [Value, Value, Tensor]
 
 
 @pytest.mark.parametrize(
