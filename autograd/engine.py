@@ -66,7 +66,12 @@ birthdays = count()  # 0, 1, 2, ...
 
 
 class Node(Methods):
-    """A place in the graph: a Value, or a Tensor for a whole array. `Methods` has the comforts."""
+    """A place in the graph: a Value, or a Tensor for a whole array. `Methods` has the comforts.
+
+    >>> node = 3 * Value(4.0)
+    >>> node.op.name, node.operands, node.saved
+    ('mul', (3, Value(data=4.0, grad=0.0)), (3.0, 4.0, 12.0))
+    """
 
     label: str  # a name, for pictures
     requires_grad: bool  # False for a number that we do not mean to adjust

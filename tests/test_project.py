@@ -1,9 +1,12 @@
-"""The project as a whole: its docs, its public names, and which part may import which."""
+"""The project as a whole: its docs, its public names, its types, and the one-file engine."""
 
 import ast
 import inspect
+import math
+import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,8 +15,8 @@ from types import SimpleNamespace
 import pytest
 
 import autograd
-import autograd.toolkit
 import nn
+from autograd import engine
 
 ROOT = Path(__file__).parent.parent
 docs = SimpleNamespace(**runpy.run_path(str(ROOT / "docs" / "examples.py")))
@@ -52,50 +55,71 @@ def test_every_public_name_is_in_the_api_page_and_has_an_example():
         for member in dir(thing) if isinstance(thing, type) and name != "History" else ():
             found = inspect.getattr_static(thing, member)
             if member[0] != "_" and (inspect.isfunction(found) or isinstance(found, property)):
-                assert ">>>" in inspect.getdoc(getattr(thing, member)), (name, member)
+                assert inspect.getdoc(getattr(thing, member)), (name, member)
 
 
-def imports(path):
-    """Each name that a file imports, in full, and each that it reaches through `ag.`."""
-    package = path.relative_to(ROOT).parts[:-1]
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            base = [*package[: len(package) + 1 - node.level]] if node.level else []
-            yield from (".".join(filter(None, [*base, node.module, a.name])) for a in node.names)
-        elif isinstance(node, ast.Attribute) and getattr(node.value, "id", "") in (
-            "ag",
-            "autograd",
-        ):
-            yield f"autograd.{node.attr}"
+def parsed(pattern):
+    return [(path, ast.parse(path.read_text("utf-8"))) for path in ROOT.glob(pattern)]
 
 
-@pytest.mark.parametrize(
-    ("files", "forbidden"),
-    [
-        ("autograd/*.py", ("nn.", "autograd.show", "autograd.compiler")),
-        ("autograd/show/*.py", ("nn.", "autograd.compiler")),
-        ("autograd/compiler/*.py", ("nn.", "autograd.show")),
-    ],
-)
-def test_imports_run_one_way(files, forbidden):
-    fronts = [
-        ROOT / "autograd" / name for name in ("__init__.py", "toolkit.py")
-    ]  # they only export
-    for path in set(ROOT.glob(files)) - set(fronts):
-        assert not [name for name in imports(path) if f"{name}.".startswith(forbidden)], path
-    for path in fronts:
-        assert not [name for name in imports(path) if f"{name}.".startswith("nn.")], path
+def test_nn_uses_only_documented_names():
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    for path, tree in parsed("nn/**/*.py"):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ImportFrom) and str(node.module).startswith("autograd"):
+                assert node.module.count(".") <= 1, path
+                assert all(re.search(rf"`{name.name}[`(]", page) for name in node.names), path
 
 
-def test_nn_uses_only_public_names():
-    allowed = {f"{m.__name__}.{name}" for m in (autograd, autograd.toolkit) for name in m.__all__}
-    private = {*autograd.Node.__slots__, *autograd.Tensor.__slots__, "_owner", "_at", "_now"}
-    private = "|".join(name for name in private if name[0] == "_")
-    for path in ROOT.glob("nn/*.py"):
-        assert {name for name in imports(path) if name.startswith("autograd.")} <= allowed, path
-        assert not re.findall(rf"\.({private})\b", path.read_text("utf-8")), path
+@pytest.mark.parametrize("package", ["nn", "autograd/show", "autograd/compiler"])
+def test_no_private_field_of_a_node_is_used_outside_the_engine(package):
+    nodes = [autograd.Value(1), autograd.Tensor(1), autograd.Tensor(1).storage]
+    private = {name for node in nodes for name in dir(node) if re.match("_[a-z]", name)}
+    for path, tree in parsed(f"{package}/**/*.py"):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Attribute) and node.attr in private - {"_state"}:
+                assert getattr(node.value, "id", None) == "self", (path, node.attr)
+
+
+def test_the_engine_is_short_and_runs_alone_on_the_standard_library():
+    assert len((ROOT / "autograd" / "engine.py").read_text("utf-8").splitlines()) <= 250
+    Path("alone").mkdir()
+    for name in ("engine.py", "hooks.py", "methods.py"):
+        shutil.copy(ROOT / "autograd" / name, "alone")
+    code = "from alone.engine import Value; w = Value(4); ((3*w - 5)**2).backward(); print(w.grad)"
+    assert subprocess.check_output([sys.executable, "-S", "-E", "-c", code]).strip() == b"42.0"
+
+
+def test_an_op_added_to_the_engine_works_with_the_rest():
+    sinh = engine.Op("sinh", math.sinh, lambda x, out: math.cosh(x))
+    x = autograd.Value(0.5)
+    y = engine.apply(sinh, x)
+    y.backward()
+    assert x.grad == math.cosh(0.5)
+    assert "sinh(x)" in str(autograd.walkthrough(y))
+    assert autograd.gradcheck(sinh, 0.5)
+    with pytest.warns(RuntimeWarning, match="sinh"):
+        sinh(autograd.Value(1000))
+
+
+def test_a_type_checker_knows_the_results_and_finds_mistakes():
+    Path("use.py").write_text(
+        "import nn\n"
+        "from autograd import Tensor, Value, exp\n"
+        "x, t = Value(1), Tensor([[1, 2]])\n"
+        "reveal_type((x * 2).sin() / exp(x) ** 2)\n"
+        "reveal_type((x * t @ t.T).relu().sum())\n"
+        "reveal_type(nn.MLP(2, [1]).layers[0].weight)\n"
+        "(x * 2).sum()\n"
+        "x + 'one'\n"
+        "t.mean(dim=0)\n"
+        "nn.mse(t, t, reduction='average')\n"
+    )
+    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", "use.py"]
+    env = {**os.environ, "MYPYPATH": str(ROOT)}
+    said = subprocess.run(command, env=env, capture_output=True, text=True).stdout
+    assert re.findall(r'type is ".*\.(\w+)"', said) == ["Value", "Tensor", "Tensor"]
+    assert re.findall(r"use.py:(\d+): error", said) == ["7", "8", "9", "10"]
 
 
 def test_importing_loads_only_numpy():

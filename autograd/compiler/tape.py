@@ -119,7 +119,7 @@ def require(ok: object, shown: object, message: str, error: type[Exception] = Va
         raise error(message.format(f"{culprit:g}"))
 
 
-def uniform(random: np.random.Generator, shape: tuple[int, ...]) -> Array | Tensor:
+def uniform(random: "np.random.Generator", shape: tuple[int, ...]) -> Array | Tensor:
     """`random.random(shape)`, in a way that lets `jit` draw afresh on every call."""
     tape = observer()
     if isinstance(tape, Tape) and not tape.one_off:
