@@ -34,11 +34,12 @@ class Program:
         """`changes` and `grads` give leaves their new `.data` and `.grad`."""
         graph = Graph(inputs, tape.start)
         shown = {leaf: grad for leaf, grad in grads.items() if grad is not None}
-        groups = [outputs, changes.values(), shown.values(), tape.finite, tape.true, tape.draws]
-        results = [graph.add(list(group)) for group in groups]
-        wanted, new_terms, _, finite, true, draws = results
+        groups = [outputs, shown.values(), tape.finite, tape.true, tape.draws]
+        wanted, slope_terms, finite, true, draws = [graph.add(list(group)) for group in groups]
+        graph.in_update = True
+        new_terms = graph.add(list(changes.values()))
         graph.add(list(changes))
-        terms = graph.finish([term for group in results for term in group])
+        terms = graph.finish([*wanted, *new_terms, *slope_terms, *finite, *true, *draws])
         self.captured = list(graph.captured)
         arrays = self._arrays()
 
@@ -54,7 +55,7 @@ class Program:
             for leaf, term in graph.captured.items()
         ]
         code.lower([term for term in terms if term.place is None])
-        outs, news, slopes = ([*map(code.result, group)] for group in results[:3])
+        outs, news, slopes = ([*map(code.result, x)] for x in (wanted, new_terms, slope_terms))
         code.check(list(code.unchecked), nonzero=False)
         code.check(true, nonzero=True)
         stores = [

@@ -39,6 +39,7 @@ class Graph:
         self.terms: list[Term] = []
         self.captured: dict[Node, Term] = {}
         self.of: dict[Node, Term] = {node: Term(None, [], node.shape) for node in inputs}
+        self.in_update = False  # an optimiser's arithmetic may round differently, if that is quicker
         self._constants: dict[Any, Term] = {}
         self.one, self.zero = self.constant(1.0), self.constant(0.0)
 
@@ -90,7 +91,22 @@ class Graph:
             return inputs[0]
         if idle and inputs[0] is idle and op is not ops.power:
             return inputs[1]
+        if self.in_update and op in (ops.mul, ops.div):
+            op, inputs = self._scalars_gathered(op, inputs)
         return self._new(op, inputs, node, saved[n:-1])
+
+    def _scalars_gathered(self, op: Op, inputs: list[Term]) -> tuple[Op, list[Term]]:
+        """s * (array / t) as array * (s / t), and the like: one pass over the array, no division."""
+        array, scalar = inputs if op is ops.div or inputs[0].shape else inputs[::-1]
+        if scalar.shape or not array.shape:
+            return op, inputs
+        factor = self.one
+        if array.op is ops.mul and not array.inputs[1].shape:
+            array, factor = array.inputs
+        elif op is ops.mul:
+            return op, [array, scalar]
+        self.terms.append(Term(op, [factor, scalar]))
+        return ops.mul, [array, self.terms[-1]]
 
     def _new(self, op: Op, inputs: list[Term], node: Node, params: tuple) -> Term:
         if op is sums.dot:
