@@ -1,30 +1,37 @@
 """See a graph and step through it. All of this reads the engine, and holds no calculus of its own.
 
 Each function imports its machinery when it is first called, so that `import autograd` stays quick.
+The folders build on one another in this order: reading, pictures, stepping, sheets.
 """
 
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from .spans import as_layer
 
 if TYPE_CHECKING:
-    from .diagnosis import Diagnosis
-    from .paths import Explanation
-    from .picture import Picture
-    from .sheets import Worksheet
-    from .walk import Walkthrough
+    from ..engine import Node
+    from .pictures.boxes import Direction
+    from .pictures.picture import Drawable, Picture
+    from .pictures.views import Level
+    from .reading.diagnosis import Diagnosis
+    from .sheets.problems import Seed
+    from .sheets.sheet import Worksheet
+    from .stepping.paths import Explanation
+    from .stepping.walk import Walkthrough
 
 __all__ = ["as_layer", "diagnose", "draw", "explain", "practice", "walkthrough", "worksheet"]
 
 
 def draw(
-    what: Any,
+    what: Drawable,
     *,
-    level: str | None = None,
-    focus: Any = None,
+    level: Level | None = None,
+    focus: Node | str | None = None,
     local: bool = False,
-    direction: str | None = None,
-) -> "Picture":
+    direction: Direction | None = None,
+) -> Picture:
     """A picture of the graph behind a node or a list of nodes, or of a model.
 
     `level` is "operations", "neurons" or "layers"; by default, the finest that stays readable.
@@ -40,14 +47,14 @@ def draw(
     x, parameter   3       6
     y = x * x      9       1
     """
-    from .picture import picture
+    from .pictures.picture import picture
 
     return picture(what, level, focus, local, direction)
 
 
 def walkthrough(
-    loss: Any, lr: float | None = None, *, focus: Any = None, digits: int = 4
-) -> "Walkthrough":
+    loss: Node, lr: float | None = None, *, focus: Node | str | None = None, digits: int = 4
+) -> Walkthrough:
     """Backprop one step at a time: setup, forward, backward and, given a rate, the update.
 
     It works on a snapshot, so it changes no `.grad` and no weight. `focus` keeps only the steps on
@@ -62,55 +69,55 @@ def walkthrough(
     to   local derivative   upstream x local   gradient
     w    2                  1 x 2              ? -> 2
     """
-    from .walk import Walkthrough
+    from .stepping.walk import Walkthrough
 
     return Walkthrough(loss, lr, focus, digits)
 
 
-def explain(loss: Any, node: Any, *, paths: int = 5) -> "Explanation":
+def explain(loss: Node, node: Node | str, *, paths: int = 5) -> Explanation:
     """A gradient as a sum over paths of products of local derivatives, the largest first.
 
     >>> w = Value(3.0)
     >>> [path.product for path in explain(w * w + w, w).paths]
     [3.0, 3.0, 1.0]
     """
-    from .paths import explanation
+    from .stepping.paths import explanation
 
     return explanation(loss, node, paths)
 
 
-def diagnose(node: Any) -> "Diagnosis":
+def diagnose(node: Node) -> Diagnosis:
     """Find the first inf or nan, dead and saturated units, and vanishing gradients.
 
     >>> w = Value(0.0)
     >>> [(finding.kind, finding.op) for finding in diagnose(sqrt(w * w)).findings]
     [('backward', 'sqrt')]
     """
-    from .diagnosis import diagnosis
+    from .reading.diagnosis import diagnosis
 
     return diagnosis(node)
 
 
-def worksheet(loss: Any, lr: float | None = 0.1) -> "Worksheet":
+def worksheet(loss: Node, lr: float | None = 0.1) -> Worksheet:
     """A backprop exercise on a small graph of Values, with a worked `.key` and a `.check`.
 
     >>> w = Value(3.0)
     >>> worksheet((2 * w) ** 2).check({"w": 2}).mistake
     'forgot the upstream'
     """
-    from .sheets import Worksheet
+    from .sheets.sheet import Worksheet
 
     return Worksheet(loss, lr)
 
 
-def practice(*, seed: Any = None, size: int = 4) -> "Worksheet":
+def practice(*, seed: Seed = None, size: int = 4) -> Worksheet:
     """A fresh worksheet in friendly numbers, with `size` operations: from 2 to 8.
 
     >>> sheet = practice(seed=1)
     >>> sheet.check(sheet.key.answers).ok
     True
     """
-    from .problems import problem
-    from .sheets import Worksheet
+    from .sheets.problems import problem
+    from .sheets.sheet import Worksheet
 
     return Worksheet(problem(seed, size), 0.1, "" if seed is None else f"problem {seed}")

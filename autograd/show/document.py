@@ -1,25 +1,32 @@
 """One content, three forms: text for a terminal, HTML and Markdown. All of it stays text."""
 
 import html
+import os
 import re
 import sys
 import textwrap
+from collections.abc import Callable, Mapping, Sequence
 from importlib.resources import files
+from itertools import zip_longest
 from pathlib import Path
 from string import Template
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias, TypeVar
 
-from .names import to_ascii
+from .letters import to_ascii
 
 COLUMNS, GAP = 80, 3
+INDENT = "    "
+
+T = TypeVar("T")
+FilePath: TypeAlias = str | os.PathLike[str]
 
 
 class Heading(str):
-    pass
+    """A line that starts a part."""
 
 
 class Maths(str):
-    pass
+    """A line of arithmetic."""
 
 
 class Table(NamedTuple):
@@ -27,13 +34,18 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-Blocks = list[Any]  # of Heading, Maths, Table and plain str
+Block: TypeAlias = Heading | Maths | Table | str
+Blocks: TypeAlias = list[Block]
 
 
-def shortened(header: list[str], rows: list, most: int, cells: Any = list) -> Blocks:
+def shortened(
+    header: list[str], rows: Sequence[T], most: int, cells: Callable[[T], list[str]]
+) -> Blocks:
     """A table of the first rows, which says how many it left out."""
-    rest = [f"... and {len(rows) - most:,} more."] if len(rows) > most else []
-    return [Table(header, [cells(row) for row in rows[:most]]), *rest]
+    blocks: Blocks = [Table(header, [cells(row) for row in rows[:most]])]
+    if len(rows) > most:
+        blocks.append(f"... and {len(rows) - most:,} more.")
+    return blocks
 
 
 class Shown:
@@ -65,11 +77,12 @@ def as_text(blocks: Blocks) -> str:
     for block in blocks:
         if isinstance(block, Table):
             lines += ["", *_text_table(block), ""]
+        elif isinstance(block, Heading):
+            lines += ["", *_wrap(for_terminal(block), COLUMNS, INDENT)]
+        elif isinstance(block, Maths):
+            lines += _wrap(for_terminal(block), COLUMNS, INDENT)
         else:
-            indent = "    " if isinstance(block, (Heading, Maths)) else ""
-            text = for_terminal(block)
-            wrapped = _wrap(text, COLUMNS, indent) if indent else textwrap.wrap(text, COLUMNS)
-            lines += [""] * isinstance(block, Heading) + wrapped
+            lines += textwrap.wrap(for_terminal(block), COLUMNS)
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip("\n")
 
 
@@ -91,8 +104,8 @@ def _text_table(table: Table) -> list[str]:
     lines = []
     for row in zip(*columns, strict=True):
         cells = [_wrap(cell, width) for cell, width in zip(row, widths, strict=True)]
-        for k in range(max(map(len, cells))):
-            parts = ["".join(c[k : k + 1]).ljust(w) for c, w in zip(cells, widths, strict=True)]
+        for line in zip_longest(*cells, fillvalue=""):
+            parts = [part.ljust(width) for part, width in zip(line, widths, strict=True)]
             lines.append((" " * GAP).join(parts).rstrip())
     return lines
 
@@ -101,7 +114,7 @@ def as_html(blocks: Blocks) -> str:
     def tag(name: str, text: str) -> str:
         return f"<{name}>{html.escape(text)}</{name}>"
 
-    def one(block: Any) -> str:
+    def one(block: Block) -> str:
         if isinstance(block, Table):
             used = [any(column) for column in zip(block.header, *block.rows, strict=True)]
             rows = [
@@ -122,17 +135,18 @@ def as_markdown(blocks: Blocks) -> str:
         text = re.sub(r"[\\`*_{}\[\]|#~$!]|^[-+=]|(?<=^\d)[.)]", r"\\\g<0>", text)
         return html.escape(text, quote=False).replace("\n", "<br>")
 
-    def one(block: Any) -> str:
+    def one(block: Block) -> str:
         if isinstance(block, Table):
             rows = [f"| {' | '.join(map(plain, row))} |" for row in (block.header, *block.rows)]
             return "\n".join([rows[0], "|---" * len(block.header) + "|", *rows[1:]])
-        return "## " * isinstance(block, Heading) + plain(block)
+        return f"## {plain(block)}" if isinstance(block, Heading) else plain(block)
 
     return "\n\n".join(map(one, blocks)) + "\n"
 
 
-def asset(name: str) -> str:
-    return files(__package__).joinpath(name).read_text("utf-8")
+def asset(path: str) -> str:
+    """A file that comes with this package, such as "sheets/sheet.css"."""
+    return files(__package__).joinpath(path).read_text("utf-8")
 
 
 def page(title: str, body: str, style: str) -> str:
@@ -153,7 +167,7 @@ def framed(whole_page: str) -> str:
     return f'<iframe style="{style}" onload="{fit}" srcdoc="{html.escape(whole_page)}"></iframe>'
 
 
-def write(path: Any, makers: dict[str, Any]) -> None:
+def write(path: FilePath, makers: Mapping[str, Callable[[], str | bytes]]) -> None:
     """Write the one file, in the form that its suffix asks for. It is made before it is opened."""
     path = Path(path).expanduser()
     if path.suffix.lower() not in makers:

@@ -15,7 +15,7 @@ from programs import scalar_program, tensor_program
 import autograd as ag
 import nn
 from autograd import Tensor, Value, draw
-from autograd.show.picture import render
+from autograd.show.pictures.picture import render
 
 
 def texts(svg):
@@ -227,6 +227,27 @@ def test_odd_labels_and_op_names_break_nothing():
     )
     assert any("<b>{0}</b>\\" in text for text in texts(draw(loss).svg))
     assert "\x1b" not in str(ag.walkthrough(loss))
+
+
+@pytest.mark.parametrize("kind", [Value, Tensor])
+def test_an_infinite_gradient_inside_the_graph_is_drawn_as_inf(kind):
+    x = kind(-1.0)
+    off = x.relu()
+    L = off.sqrt()
+    L.backward()
+    assert (x.grad, off.grad) == (0, np.inf)
+    assert re.search(r"off = relu\(x\) +0 +inf ", repr(draw(L)))
+    assert texts(draw(L).svg).count("inf") == 1
+    assert ag.walkthrough(L).gradients == {"x": 0, "off": np.inf, "L": 1}
+
+
+@pytest.mark.parametrize(("size", "shown"), [(2, "inf"), (9, "0.5 to inf"), (40, "0.5 to inf")])
+def test_an_infinite_gradient_shows_in_a_matrix(size, shown):
+    L = Tensor([-1] + [1] * (size - 1)).relu().sqrt().sum()
+    L.backward()
+    picture = draw(L)
+    assert shown in texts(picture.svg)
+    assert picture.source.count('BGCOLOR="#000000"') == (0 if size == 2 else 1)
 
 
 def test_a_convolution_is_one_box():

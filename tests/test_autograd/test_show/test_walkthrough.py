@@ -48,7 +48,7 @@ def test_the_last_gradients_are_those_of_backward(make, seed):
     last = {row.to: row.after for step in walk for row in step.rows}
     assert not any(np.any(leaf.grad) for leaf in leaves)
     loss.backward()
-    for item in walk._snapshot.items[:-1]:
+    for item in walk.snapshot.items[:-1]:
         if item.tracked:
             assert_allclose(last[item.name], item.node.grad, rtol=1e-12, atol=1e-13)
     assert max(map(len, str(walk).splitlines())) <= 80
@@ -63,7 +63,7 @@ def evaluate(text, names=None):
 @pytest.mark.parametrize(("make", "seed"), GRAPHS)
 def test_each_printed_formula_gives_the_number_beside_it(make, seed):
     walk, checked = walkthrough(make(seed)[0]), 0
-    names = {item.name: item.value for item in walk._snapshot.items}
+    names = {item.name: item.value for item in walk.snapshot.items}
 
     def check(chain):
         nonlocal checked
@@ -94,7 +94,7 @@ def test_each_printed_formula_gives_the_number_beside_it(make, seed):
 def test_the_printed_rule_of_every_op_is_its_gradient(record):
     inputs = [Tensor(x, f"p{i}") for i, x in enumerate(record.inputs(0))]
     walk = walkthrough(np.sum(ag.sin(record.call(*inputs))))
-    names = {item.name: np.asarray(item.value) for item in walk._snapshot.items}
+    names = {item.name: np.asarray(item.value) for item in walk.snapshot.items}
     names |= {"broadcast_to": np.broadcast_to, "softmax": ag.softmax}
     for step in walk:
         for row in step.rows:

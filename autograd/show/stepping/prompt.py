@@ -2,10 +2,10 @@
 
 import math
 from fractions import Fraction
-from typing import Any
 
-from .document import as_text, for_terminal
-from .formulas import number
+from ..document import Shown, as_text, for_terminal
+from ..reading.formulas import number
+from .stepper import Stepper
 
 HELP = """Enter or n   next step            b   back          e   run to the end
 NAME         jump to its step     p   predict mode on or off
@@ -14,7 +14,7 @@ q            quit                 g NAME   jump, even if NAME is also a command"
 CLOSE = 0.02  # a prediction counts if it is within this share of the answer
 
 
-def interact(walk: Any, predict: bool) -> None:
+def interact(walk: Stepper, predict: bool) -> None:
     print(f"{HELP}\n\n{walk.current}")
     try:
         while (line := input(f"\n[{walk.position}/{len(walk) - 1}] ").strip()) not in ("q", "quit"):
@@ -33,28 +33,31 @@ def interact(walk: Any, predict: bool) -> None:
         print()
 
 
-def _answer(walk: Any, line: str, command: str, rest: str) -> Any:
+def _answer(walk: Stepper, line: str, command: str, rest: str) -> Shown | str:
     if line in ("?", "help"):
         return HELP
-    if line in ("b", "back", "e", "end"):
-        return walk.back() if line[0] == "b" else walk.end()
+    if line in ("b", "back"):
+        return walk.back()
+    if line in ("e", "end"):
+        return walk.end()
     if command in ("nudge", "cell"):
         words = rest.split(" ")
         cell: list[int] = []
         while len(words) > 1 and words[-1].lstrip("-").isdecimal():
             cell.insert(0, int(words.pop()))
-        return getattr(walk, command)(" ".join(words) or walk.current.name or "", *cell)
+        name = " ".join(words) or walk.current.name or ""
+        return walk.nudge(name, *cell) if command == "nudge" else walk.cell(name, *cell)
     where = rest if command in ("g", "goto") and rest else line
     return walk.goto(int(where) if where.isdecimal() else where)
 
 
-def _advance(walk: Any, predict: bool) -> None:
+def _advance(walk: Stepper, predict: bool) -> None:
     if walk.position == len(walk) - 1:
         print("That was the last step. b goes back, and q quits.")
         return
     step = walk[walk.position + 1]
     if predict and step.questions:
-        print(as_text([step.title, *step.body[: bool(step.rows)]]))  # with the upstream
+        print(as_text([step.title, *step.given]))
         for question, answer in step.questions:
             typed = input(for_terminal(f"  {question} = "))
             print(f"    {_verdict(typed, answer)}")
@@ -62,14 +65,11 @@ def _advance(walk: Any, predict: bool) -> None:
     print(walk.next())
 
 
-def read_number(typed: Any) -> float:
+def read_number(typed: str) -> float:
     """A number as a learner types it: 0.5, 1/2, or with a typeset minus. nan if it is none."""
+    typed = typed.replace("−", "-")
     try:
-        return float(
-            Fraction(typed.replace("−", "-").replace(" ", ""))
-            if "/" in typed
-            else typed.replace("−", "-")
-        )
+        return float(Fraction(typed.replace(" ", "")) if "/" in typed else typed)
     except (ValueError, ZeroDivisionError):
         return math.nan
 

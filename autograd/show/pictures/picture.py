@@ -1,27 +1,35 @@
 """Picture: a drawn graph, to show or to save."""
 
 import importlib.util
+import math
 import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
-from .. import hooks
-from ..calculus.trees import leaves
-from ..engine import Node, Value
-from ..scalar.modes import Observer, muted, setting
-from . import document
-from .boxes import Painter, title_of, warnings
-from .flow import Flow
-from .formulas import elided, number
+from ... import hooks
+from ...arrays.convert import Array
+from ...calculus.trees import leaves
+from ...engine import Node, Value
+from ...scalar.modes import Observer, muted, setting
+from .. import document
+from ..reading.flow import Flow
+from ..reading.formulas import elided, number
+from ..reading.items import Item, Numbers
+from ..reading.models import Dense, Model, Weighted
+from ..reading.snapshot import Snapshot, Target
+from .boxes import Direction, Mode, Painter, title_of, warnings
 from .labels import without_words
-from .snapshot import Snapshot, is_bad
-from .views import view
+from .views import FOLD_ABOVE, Level, view
+
+Nodes: TypeAlias = Node | Array | Sequence["Nodes"] | Mapping[str, "Nodes"]
+Drawable: TypeAlias = Nodes | Model
 
 # Graphviz runs in a process of its own. There it can be timed out and interrupted, and its
 # grumbling about the machine's font settings stays off the user's screen.
@@ -47,7 +55,7 @@ class Picture:
         fitted = 'style="font-size-adjust: ch-width 0.556"'  # any font, as wide as Helvetica
         return restore(svg).replace("<svg", f"<svg {fitted}", 1)
 
-    def save(self, path: Any) -> None:
+    def save(self, path: document.FilePath) -> None:
         """Write that one file: .svg, .png, .pdf or .dot."""
         document.write(path, {
             ".svg": lambda: self.svg,
@@ -62,63 +70,73 @@ class Picture:
     def __repr__(self) -> str:
         painter, rows = self._painter, []
         for box in painter.view.boxes:
-            shown = [box.items[-1]] if box.kind in ("value", "neuron") else []
+            numbers = self._numbers(box.out) if box.kind in ("value", "neuron") else ["", ""]
+            marks = "" if painter.mode == "weights" else ", ".join(warnings(box))
+            rows.append([title_of(box), *numbers, marks])
             if box.kind == "neuron" and not painter.crowded:
                 (neuron,) = box.neurons
-                inside = [neuron.net, neuron.bias, *(w for w, _ in neuron.pairs)]
-                shown += [x for x in inside if x and x is not shown[0]]
-            marks = "" if painter.mode == "weights" else ", ".join(warnings(box))
-            rows.append([title_of(box), *self._numbers(shown[0] if shown else None), marks])
-            rows += [[f"  {item.name}", *self._numbers(item), ""] for item in shown[1:]]
+                for item in (neuron.net, neuron.bias, *neuron.weights):
+                    if item and item is not box.out:
+                        rows.append([f"  {item.name}", *self._numbers(item), ""])
         return document.as_text(
             [document.Table(["name", "value", "grad", ""], rows), *painter.view.notes]
         )
 
-    def _numbers(self, item: Any) -> list[str]:
+    def _numbers(self, item: Item) -> list[str]:
         weights_only = self._painter.mode == "weights"
-        if item is None or (weights_only and item.kind != "parameter"):
+        if weights_only and item.kind != "parameter":
             return ["", ""]
         grad = number(self._painter.grads.get(item)) if item.tracked and not weights_only else ""
         return [number(item.value), grad]
 
 
 def picture(
-    what: Any, level: str | None, focus: Any, local: bool, direction: str | None
+    what: Drawable,
+    level: Level | None,
+    focus: Target | None,
+    local: bool,
+    direction: Direction | None,
 ) -> Picture:
     if direction not in (None, "right", "down"):
         raise ValueError(f"direction is 'right' or 'down', not {direction!r}.")
-    mode = "still"
-    if hasattr(what, "named_modules"):
-        what, level, mode = *_run_once(what, level), "weights"
-    roots = leaves(what.tolist() if isinstance(what, np.ndarray) else what)
+    mode: Mode = "still"
+    results: object = what.tolist() if isinstance(what, np.ndarray) else what
+    if isinstance(what, Model):
+        (results, level), mode = _run_once(what, level), "weights"
+    roots = leaves(results)
     if not roots or not all(isinstance(root, Node) for root in roots):
         raise TypeError(
             "draw takes a Value or a Tensor, a list of them, or a model. Keep the node itself, "
             "not its .data or .item()."
         )
     snapshot = Snapshot(roots)
-    if local and level is None and len(snapshot.items) <= 60:
+    if local and level is None and len(snapshot.items) <= FOLD_ABOVE:
         level = "operations"  # the level whose edges are single derivatives
-    painter = Painter(view(snapshot, level, focus), snapshot.stored_grads(), mode, local)
-    painter.direction = direction
+    shown, grads = view(snapshot, level, focus), snapshot.stored_grads()
     if mode == "still" and len(snapshot.items) <= 500:
-        painter.view.notes += _surprises(snapshot, painter.grads)
-    return Picture(painter)
+        shown.notes += _surprises(snapshot, grads)
+    return Picture(Painter(shown, grads, mode, local=local, direction=direction))
 
 
-def _surprises(snapshot: Snapshot, grads: dict) -> list[str]:
+def _surprises(snapshot: Snapshot, grads: dict[Item, Numbers]) -> list[str]:
     """Notes on leaves whose numbers do not belong to this graph."""
-    leaves = [item for item in snapshot.items if item.op is None]
+    starts = [item for item in snapshot.items if item.op is None]
     notes = []
-    if moved := [x.name for x in leaves if not np.array_equal(x.value, x.node.peek(), True)]:
+    moved = [
+        leaf.name
+        for leaf in starts
+        if not np.array_equal(leaf.value, leaf.node.peek(), equal_nan=True)
+    ]
+    if moved:
         notes.append(f"{elided(moved, ', ')}: changed since; shown as the forward pass saw it.")
-    (root, *others) = snapshot.roots
-    if root.tracked and not others and np.size(root.value) == 1 and not is_bad(root):
+    root, *others = snapshot.roots
+    if root.tracked and not others and np.size(root.value) == 1 and root.is_finite:
         true = Flow(snapshot).grads
         odd = [
-            x.name
-            for x in leaves
-            if np.any(grads.get(x, 0)) and not np.allclose(grads[x], true.get(x, 0), 1e-9, 1e-14)
+            leaf.name
+            for leaf in starts
+            if np.any(grads.get(leaf, 0))
+            and not np.allclose(grads[leaf], true.get(leaf, 0), rtol=1e-9, atol=1e-14)
         ]
         if odd:
             cause = "backward() adds to .grad, so set it to 0 between passes"
@@ -126,32 +144,29 @@ def _surprises(snapshot: Snapshot, grads: dict) -> list[str]:
     return notes
 
 
-def _run_once(model: Any, level: str | None) -> tuple:
+def _run_once(model: Model, level: Level | None) -> tuple[object, Level]:
     """A model's graph on a made-up input, of which only the shape and the weights are shown."""
-    sized = [m for _, m in model.named_modules() if hasattr(m, "nin") or hasattr(m, "weight")]
-    size = sum(np.size(leaf) for _, leaf in model.named_tensors())
+    size = sum(math.prod(leaf.shape) for _, leaf in model.named_tensors())
     if size > 1000 and level in ("operations", "neurons"):
         raise ValueError(f"{size:,} weights are too many to draw one by one: use level='layers'.")
+    needs_input = TypeError("This model needs an input to be drawn: call draw(model(x)).")
+    modules = (module for _, module in model.named_modules())
+    first = next((module for module in modules if isinstance(module, (Dense, Weighted))), None)
+    if not isinstance(first, Dense):
+        raise needs_input
+    level = level or ("layers" if size > 600 else "neurons")
+    sample = [Value(1.0, requires_grad=False) for _ in range(first.nin)]
     try:
-        nin = sized[0].nin
         with setting(hooks.observer, Observer()), setting(muted, True):
-            if level == "layers" or (level is None and size > 600):
-                return model(np.ones((1, nin))), "layers"
-            return model([Value(1.0, requires_grad=False) for _ in range(nin)]), level or "neurons"
-    except (AttributeError, IndexError, TypeError, ValueError) as error:
-        raise TypeError("This model needs an input to be drawn: call draw(model(x)).") from error
+            return model(np.ones((1, first.nin)) if level == "layers" else sample), level
+    except (AttributeError, IndexError, TypeError, ValueError) as error:  # it wants another shape
+        raise needs_input from error
 
 
 def render(source: str, form: str) -> bytes:
     if found := importlib.util.find_spec("pygraphviz"):
-        command = [
-            sys.executable,
-            "-P",
-            "-c",
-            RENDER,
-            str(Path(str(found.origin)).parents[1]),
-            form,
-        ]
+        packages = Path(str(found.origin)).parents[1]
+        command = [sys.executable, "-P", "-c", RENDER, str(packages), form]
     elif shutil.which("dot"):
         command = ["dot", f"-T{form}"]
     else:

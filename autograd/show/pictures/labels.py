@@ -3,32 +3,37 @@
 import html
 import re
 from collections.abc import Callable
-from typing import Any
 from unicodedata import east_asian_width
 
 import numpy as np
 
-from .formulas import extent, number
-from .names import HIGH, LOW
+from ...arrays.convert import Array
+from ..letters import HIGH, LOW
+from ..reading.formulas import extent, number
 
 INK, FAINT, LINE, PAPER = "#1b2430", "#566170", "#808b99", "#ffffff"
 GRAD, ALARM = "#a03c00", "#d1242f"
 POSITIVE, NEGATIVE = (47, 127, 209), (224, 112, 40)
+MOST_NUMBERS = 3  # along each side of a matrix that is written out
 MOST_SQUARES = 16  # along each side of a heat map
 SMALL = set(HIGH + LOW)
 NARROW = set(" .,:;'()[]*/-ijlftr")
 
 
-def words(text: str, colour: str = INK, span: int = 1, bold: bool = False, **look: Any) -> str:
+def words(
+    text: str, colour: str = INK, span: int = 1, bold: bool = False, width: int = 0, **look: str
+) -> str:
     """A cell of text. We set its least size, since the viewer's font is not Graphviz's."""
     lines = [line[i : i + 100] for line in text.split("\n") for i in range(0, len(line) or 1, 100)]
     lines = lines if len(lines) <= 12 else [*lines[:11], "..."]
-    width = max(sum(map(_width, line)) for line in lines) * (1.08 if bold else 1)
-    look["WIDTH"] = max(look.get("WIDTH", 0), round(width) + 5)
-    safe = [html.escape(x or " ").replace("\\", "\\\\").replace("]", "&#93;") for x in lines]
-    safe = [f'<FONT COLOR="{colour}">{line}</FONT>' for line in safe]
-    content = "<BR/>".join(f"<B>{line}</B>" if bold else line for line in safe)
-    return cell(content, COLSPAN=span, BALIGN="LEFT", **look)
+    needed = max(sum(map(_width, line)) for line in lines) * (1.08 if bold else 1)
+    lines = [f'<FONT COLOR="{colour}">{_escaped(line or " ")}</FONT>' for line in lines]
+    content = "<BR/>".join(f"<B>{line}</B>" if bold else line for line in lines)
+    return cell(content, COLSPAN=span, BALIGN="LEFT", **look, WIDTH=max(width, round(needed) + 5))
+
+
+def _escaped(line: str) -> str:
+    return html.escape(line).replace("\\", "\\\\").replace("]", "&#93;")
 
 
 def without_words(source: str) -> tuple[str, Callable[[str], str]]:
@@ -36,9 +41,9 @@ def without_words(source: str) -> tuple[str, Callable[[str], str]]:
 
     Each dot's colour is its number.
     """
-    taken = []
+    taken: list[str] = []
 
-    def take(match: re.Match) -> str:
+    def take(match: re.Match[str]) -> str:
         taken.append(f'fill="{match[1]}">' + match[2].replace("\\\\", "\\").replace("&#93;", "]"))
         return f'<FONT COLOR="#{len(taken):06x}">.</FONT>'
 
@@ -57,7 +62,7 @@ def _width(letter: str) -> float:
     return 7.3 if letter.isupper() else 5.6
 
 
-def cell(content: str, **look: Any) -> str:
+def cell(content: str, **look: str | int) -> str:
     options = "".join(f' {key}="{value}"' for key, value in look.items())
     return f'<TD ALIGN="LEFT"{options}>{content}</TD>'
 
@@ -67,34 +72,45 @@ def row(*cells: str) -> str:
 
 
 def table(
-    rows: list, border: int = 1, colour: str = LINE, fill: str = PAPER, dashed: bool = False
+    rows: list[str], border: int = 1, colour: str = LINE, fill: str = PAPER, dashed: bool = False
 ) -> str:
-    look = f'BORDER="{border}" COLOR="{colour}" BGCOLOR="{fill}"' + ' STYLE="dashed"' * dashed
+    look = f'BORDER="{border}" COLOR="{colour}" BGCOLOR="{fill}"'
+    if dashed:
+        look += ' STYLE="dashed"'
     return f'<TABLE {look} CELLBORDER="0" CELLSPACING="0" CELLPADDING="2">{"".join(rows)}</TABLE>'
 
 
-def matrix(x: np.ndarray, colour: str) -> str:
+def matrix(array: Array, colour: str) -> str:
     """A cell with a matrix's numbers if it is tiny, else its heat map and its range."""
-    if max(x.shape) <= 3:
-        return cell(table([row(*(words(number(v), colour) for v in line)) for line in x], border=0))
-    small = _shrunk(_shrunk(x, MOST_SQUARES).T, MOST_SQUARES).T
+    if max(array.shape) <= MOST_NUMBERS:
+        rows = [row(*(words(number(entry), colour) for entry in line)) for line in array]
+    else:
+        rows = [row(cell(_heat_map(array))), row(words(extent(array), colour))]
+    return cell(table(rows, border=0))
+
+
+def _heat_map(array: Array) -> str:
+    small = _shrunk(_shrunk(array).T).T
     top = np.abs(small[np.isfinite(small)]).max(initial=0) or 1
     side = 7 if max(small.shape) <= 8 else 4
-    square = {"WIDTH": side, "HEIGHT": side, "FIXEDSIZE": "TRUE"}
-    rows = [row(*(cell("", BGCOLOR=heat(v / top), **square) for v in line)) for line in small]
+
+    def square(entry: float) -> str:
+        return cell("", BGCOLOR=heat(entry / top), WIDTH=side, HEIGHT=side, FIXEDSIZE="TRUE")
+
+    rows = "".join(row(*map(square, line)) for line in small)
     size = f'WIDTH="{side * small.shape[1]}" HEIGHT="{side * len(small)}" FIXEDSIZE="TRUE"'
-    grid = f'<TABLE {size} ALIGN="LEFT" BORDER="0" CELLSPACING="0" CELLPADDING="0">{"".join(rows)}'
-    return cell(table([row(cell(f"{grid}</TABLE>")), row(words(extent(x), colour))], border=0))
+    return f'<TABLE {size} ALIGN="LEFT" BORDER="0" CELLSPACING="0" CELLPADDING="0">{rows}</TABLE>'
 
 
-def _shrunk(x: np.ndarray, most: int) -> np.ndarray:
-    """At most that many rows. Each shows the largest of the cells that it stands for."""
-    parts = np.array_split(x, min(most, len(x)))
-    return np.array([np.take_along_axis(p, np.abs(p).argmax(0)[None], 0)[0] for p in parts])
+def _shrunk(array: Array) -> Array:
+    """Few enough rows for a heat map. Each shows the largest of the cells that it stands for."""
+    bands = np.array_split(array, min(MOST_SQUARES, len(array)))
+    columns = np.arange(array.shape[1])
+    return np.array([band[np.abs(band).argmax(axis=0), columns] for band in bands])
 
 
 def heat(share: float) -> str:
     if not np.isfinite(share):
         return "#000000"
     full = POSITIVE if share > 0 else NEGATIVE
-    return "#" + "".join(f"{round(245 + (c - 245) * abs(share)):02x}" for c in full)
+    return "#" + "".join(f"{round(245 + (channel - 245) * abs(share)):02x}" for channel in full)

@@ -1,0 +1,1 @@
+"""Draw a graph: choose its boxes and edges, write them in DOT, and run Graphviz."""

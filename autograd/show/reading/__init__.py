@@ -1,0 +1,1 @@
+"""Read a graph: freeze it, name its nodes, follow its gradient, and find what went wrong."""

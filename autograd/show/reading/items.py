@@ -1,0 +1,96 @@
+"""Item: what a snapshot knows of one node."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from ...arrays.cells import Cell
+from ...arrays.convert import Array
+from ...arrays.kernels import all_finite
+from ...arrays.ops import ArrayOp
+from ...engine import Node, Op
+
+Numbers: TypeAlias = float | Array
+Position: TypeAlias = tuple[int, ...]  # of a cell in a Tensor; () for the whole
+Use: TypeAlias = tuple["Item", int]  # an edge: the item that uses another, and as which operand
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Item:
+    node: Node
+    value: Numbers
+    tracked: bool
+    op: Op | None = None  # None for a leaf
+    operands: list[Item | None] = field(default_factory=list)  # None for a constant
+    saved: tuple[Any, ...] = ()  # the operands' numbers, the op's settings, and the result
+    wanted: tuple[int, ...] = ()  # the operands that get a gradient
+    uses: list[Use] = field(default_factory=list)  # in forward order
+    trainable: Array | None = None  # a mask, if only some cells are frozen
+    kind: Literal["input", "parameter", "inner", "result"] = "inner"
+    name: str = ""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.node.shape
+
+    @property
+    def made_by(self) -> Op:
+        """The op of an item that is known to be no leaf."""
+        assert self.op is not None
+        return self.op
+
+    def source(self, i: int) -> Item:
+        """Operand i, which is known to be no constant."""
+        operand = self.operands[i]
+        assert operand is not None
+        return operand
+
+    @property
+    def inputs(self) -> list[Item]:
+        """The operands without the constants."""
+        return [operand for operand in self.operands if operand]
+
+    @property
+    def has_slopes(self) -> bool:
+        """Whether its op has a local derivative for each operand, as an array op has not."""
+        return self.op is not None and not isinstance(self.op, ArrayOp)
+
+    @property
+    def is_scalar_step(self) -> bool:
+        """Whether this is one number, computed from single numbers."""
+        return self.has_slopes and not self.shape
+
+    @property
+    def is_reading(self) -> bool:
+        """Whether this is a Cell of a leaf Tensor that the graph also uses whole."""
+        return isinstance(self.node, Cell) and self.op is not None and self.source(0).op is None
+
+    @property
+    def is_finite(self) -> bool:
+        return all_finite(self.value)
+
+    @property
+    def flows(self) -> list[Use]:
+        """The uses that hand a gradient back, in backward order."""
+        flows = [(user, i) for user, i in self.uses if user.tracked and i in user.wanted]
+        return sorted(flows, key=lambda use: -use[0].node.born)
+
+    def frozen_at(self, at: Position) -> bool:
+        return self.trainable is not None and not self.trainable[at].any()
+
+    def unfrozen(self, grad: Numbers) -> Numbers:
+        """A gradient for this item, with 0 in its frozen cells."""
+        return grad if self.trainable is None else np.where(self.trainable, grad, 0.0)
+
+
+def tidy(numbers: Numbers) -> Numbers:
+    """A float, or an array of the reader's own."""
+    return np.array(numbers, float) if np.ndim(numbers) else float(numbers)
+
+
+def subscript(at: Position) -> str:
+    """[1, 0], to follow a name; nothing for the whole."""
+    return str(list(at)) if at else ""

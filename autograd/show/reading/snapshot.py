@@ -1,0 +1,140 @@
+"""A graph as the forward pass saw it, frozen, so that every view of it agrees."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from ...arrays.cells import Cell, home
+from ...arrays.indexing import index
+from ...arrays.tensor import Tensor
+from ...engine import Node
+from ...methods import PARAMETER_ROLES
+from ..letters import to_ascii
+from . import names
+from .items import Item, Numbers, Position, tidy
+from .neurons import find_neurons
+
+Target: TypeAlias = Node | str  # how a user points at a node: with the node, or with its name
+
+
+class Snapshot:
+    """`items` has an Item for each node, oldest first, and `of` finds it by its node."""
+
+    def __init__(self, roots: Sequence[Node]) -> None:
+        self.items: list[Item] = []
+        self.of: dict[Node, Item] = {}
+        self.cells: dict[tuple[Node, Position], Item] = {}  # by Tensor and position
+        for node in _history(roots):
+            if isinstance(node, Cell) and home(node) in self.cells:
+                self.of[node] = self.cells[home(node)]  # a second window on the same number
+                continue
+            self.of[node] = self._cell(node) if isinstance(node, Cell) else self._item(node)
+            self.items.append(self.of[node])
+        self.roots = list(dict.fromkeys(self.of[root] for root in roots))
+        for (_, at), item in self.cells.items():
+            if item.op:  # only now are both values known to be those of the forward pass
+                item.saved = (item.source(0).value, at, item.value)
+        for item in self.items:
+            if item.op is None:
+                learns = item.tracked or item.node.role in PARAMETER_ROLES
+                item.kind = "parameter" if learns else "input"
+        self.neurons = find_neurons(self.items, self.roots)
+        for root in self.roots:
+            if root.op:
+                root.kind = "result"
+        self.places = names.assign(self.items, self.of, self.neurons)
+
+    def _cell(self, cell: Cell) -> Item:
+        """A leaf; or an index into its Tensor, if that is in the graph too."""
+        item = self.cells[home(cell)] = Item(cell, cell.peek(), cell.requires_grad)
+        if owner := self.of.get(cell.owner):
+            item.op, item.operands = index, [owner]
+            item.wanted = (0,) if owner.tracked else ()
+            owner.uses.append((item, 0))
+        return item
+
+    def _item(self, node: Node) -> Item:
+        item = Item(node, node.saved[-1] if node.op else node.peek(), node.requires_grad)
+        if isinstance(node, Tensor) and isinstance(node.trainable, np.ndarray):
+            item.trainable = node.trainable
+        item.op, item.saved, item.wanted = node.op, node.saved, node.wanted
+        item.operands = [
+            self.of[operand] if isinstance(operand, Node) else None for operand in node.operands
+        ]
+        wanted = set(node.wanted)
+        for i, operand in enumerate(item.operands):
+            if operand is None:
+                continue
+            if not operand.saved:  # a leaf may have been assigned to or frozen since
+                operand.value = item.saved[i]
+                operand.tracked = i in wanted or (operand.tracked and bool(operand.uses))
+            operand.uses.append((item, i))
+        return item
+
+    def find(self, what: Target) -> Item:
+        """The item for a name or a node. A weight's cell may stand for its whole Tensor."""
+        if isinstance(what, str):
+            return self._called(what)
+        if not isinstance(what, Node):
+            raise TypeError(f"Give a Value, a Tensor or a name, not {type(what).__name__}.")
+        whole, at = home(what)
+        # If the whole Tensor is in the graph, only it has all of the cell's gradient.
+        if item := self.of.get(whole) or self.cells.get((whole, at)):
+            return item
+        raise ValueError(
+            "The result was not computed from that node. If it is a whole weight Tensor and the "
+            "graph is of one sample, pick one weight, such as layer.neurons[0].w[0]."
+        )
+
+    def _called(self, name: str) -> Item:
+        known = [*((item, item.name) for item in self.items), *self.places.items()]
+        found = [item for item, spelling in known if name in (spelling, to_ascii(spelling))]
+        if not found:
+            some = ", ".join(item.name for item in self.items[:12])
+            more = ", ..." if len(self.items) > 12 else ""
+            raise ValueError(f"Nothing here is called {name!r}. The names are: {some}{more}")
+        return next((item for item in found if item.name == name), found[0])
+
+    def locate(self, what: Target) -> tuple[Item, Position]:
+        """The item, and the position in it if `what` is one cell of that Tensor."""
+        item = self.find(what)
+        return item, what.at if isinstance(what, Cell) and item.shape else ()
+
+    def downstream(self, focus: Target | None) -> list[Item]:
+        """The items on the paths from `focus` to the roots; all of them for None."""
+        if focus is None:
+            return self.items
+        reached = {self.find(focus)}
+        for item in self.items:
+            if item in reached:
+                reached.update(user for user, _ in item.uses)
+        return [item for item in self.items if item in reached]
+
+    def stored_grads(self) -> dict[Item, Numbers]:
+        """Each `.grad` that has been computed. A 0 that nobody computed is left out."""
+        grads = {item: item.node.peek_grad() for item in self.items if item.tracked}
+        return {item: tidy(grad) for item, grad in grads.items() if grad is not None}
+
+
+def _history(roots: Sequence[Node]) -> list[Node]:
+    """The roots and all that went into them, tracked or not, oldest first."""
+    nodes, seen = list(dict.fromkeys(roots)), set(roots)
+    for node in nodes:  # the list grows as we go
+        if isinstance(node, Cell) and node.owner.op is None:
+            continue  # a weight is a leaf
+        for operand in node.operands:
+            if isinstance(operand, Node) and operand not in seen:
+                seen.add(operand)
+                nodes.append(operand)
+    return sorted(nodes, key=lambda node: node.born)
+
+
+def snapshot_of(loss: Node, caller: str) -> Snapshot:
+    """The snapshot of one result, or an error that speaks of the function `caller`."""
+    if not isinstance(loss, Node):
+        raise TypeError(
+            f"{caller} takes one result of a computation on Values or Tensors, such as a loss, not "
+            f"a {type(loss).__name__}. Keep the node itself, not its .data or .item()."
+        )
+    return Snapshot([loss])

@@ -1,0 +1,1 @@
+"""Backprop by hand: worksheets, their marking, and fresh problems."""
