@@ -37,18 +37,16 @@ class Op:
     def __init__(self, name: str, forward: Callable[..., Any], *rules: Callable[..., Any]) -> None:
         self.name, self.forward, self.rules = name, forward, rules
 
-    def slope(self, i: int, saved: tuple[Any, ...]) -> Any:
-        return self.rules[i](*saved)
-
     def __call__(self, *inputs: Any) -> Any:
-        """Lets a rule call an op. Unlike `math`, that also serves arrays and second derivatives."""
+        """Skip this at first. It lets a rule compute with an op, as the rule of `power` does."""
         for number in inputs:
             if type(number) not in (float, int, bool):
                 return hooks.apply_to_others(self, inputs)
         return self.forward(*inputs)
 
 
-# To add an op, write a line here, and a method beside `tanh` in Value.
+# The slope of a * b is b for a, and a for b. To add an op, write a line here, and a method beside
+# `tanh` in Value. A rule may use `math`; if it keeps to + - * / and ops, it serves arrays too.
 add = Op("add", operator.add, lambda a, b, out: 1.0, lambda a, b, out: 1.0)
 sub = Op("sub", operator.sub, lambda a, b, out: 1.0, lambda a, b, out: -1.0)
 mul = Op("mul", operator.mul, lambda a, b, out: b, lambda a, b, out: a)
@@ -56,8 +54,8 @@ div = Op("div", operator.truediv, lambda a, b, out: 1 / b, lambda a, b, out: -ou
 neg = Op("neg", operator.neg, lambda x, out: -1.0)
 tanh = Op("tanh", math.tanh, lambda x, out: 1 - out * out)
 relu = Op("relu", lambda x: 0.0 if x <= 0 else x, lambda x, out: x > 0)  # True is 1, False is 0
-# x**n, where n is a constant and so needs no rule. The slope is n * x**(n - 1). If n is 0 that is 0
-# whatever we raise x to, so then we take nothing off: 0**-1 would fail.
+# x**n for a constant n, which needs no rule. The slope is n * x**(n - 1), except that for n = 0 we
+# use 0 * x**0: it is the same 0, and does not fail at x = 0.
 power: Op = Op("pow", math.pow, lambda x, n, out: n * power(x, n - (n != 0)))
 
 # 2. A node remembers where it came from. A Value is a node that holds one number.
@@ -66,7 +64,7 @@ birthdays = count()  # 0, 1, 2, ...
 
 
 class Node(Methods):
-    """A place in the graph: a Value, or a Tensor for a whole array. `Methods` has the comforts.
+    """A place in the graph: a Value, or a Tensor for a whole array. Methods adds only extras.
 
     >>> node = 3 * Value(4.0)
     >>> node.op.name, node.operands, node.saved
@@ -83,6 +81,7 @@ class Node(Methods):
     # the op ran. So changing w.data afterwards cannot spoil the gradient of an earlier result.
     saved: tuple[Any, ...]
 
+    # Python allows only the fields in __slots__, so that a misspelt one is an error.
     __slots__ = ("_grad", "born", "label", "op", "operands", "requires_grad", "saved", "wanted")
 
 
@@ -93,7 +92,7 @@ class Value(Node):
     Value(data=6.0, grad=0.0)
     """
 
-    __slots__ = ("_data",)  # a node has these fields and no others, so a misspelt one is an error
+    __slots__ = ("_data",)
 
     def __init__(self, data: SupportsFloat, label: str = "", *, requires_grad: bool = True) -> None:
         self._data = data if type(data) is float else hooks.as_float(data)
@@ -144,7 +143,7 @@ class Value(Node):
 
     def backward(self, upstream: SupportsFloat | None = None) -> None:
         """Take this as the loss, and set the `.grad` of everything that went into it."""
-        # The pass starts from d(loss)/d(loss), which is 1, unless you give it another start.
+        # `upstream` is the gradient that arrives at a node. For the loss, d(loss)/d(loss) = 1.
         run_backward(self, 1.0 if upstream is None else hooks.as_float(upstream))
 
 
@@ -176,7 +175,7 @@ def apply(op: Op, *operands: Value | float) -> Value:
     if wanted and op.rules and hooks.recording.get():  # recording is on, unless you turn it off
         node.op, node.operands = op, operands
         node.wanted, node.saved = tuple(wanted), saved
-    else:  # no gradient will ever go back this way, so there is nothing to remember
+    else:  # no gradient will go back this way (`floor` has no rules), so remember nothing
         node.requires_grad = False
     if hooks.observer.get():  # normally nobody is watching
         hooks.observer.get().saw(node, op, operands, saved)
@@ -219,14 +218,16 @@ def backpropagate(
     grads = dict.fromkeys(nodes, 0.0)
     grads[nodes[0]] = upstream
     for node in nodes:
-        if step is None and type(node) is Value:  # the usual case
+        if step is not None:  # other parts of chalkgrad reuse this loop, with a step of their own
+            step(node, grads)
+        elif type(node) is Value:  # the usual case
             hand_back(node, grads)
-        else:  # a Tensor, or a tool that reuses this loop, brings its own way to hand back
-            (step or type(node).hand_back)(node, grads)
+        else:  # a Tensor has its own version, which also sees to shapes
+            node.hand_back(grads)
     return grads
 
 
-one_thread_at_a_time = threading.Lock()
+one_thread_at_a_time = threading.Lock()  # it matters only if your program has threads
 
 
 def run_backward(loss: Node, upstream: Any) -> None:
@@ -235,12 +236,15 @@ def run_backward(loss: Node, upstream: Any) -> None:
         raise RuntimeError(hooks.NOTHING_TRACKED)
     nodes = order(loss)
     leaves = [node for node in nodes if node.op is None]
-    # This is backpropagate(nodes, upstream), with an error if a leaf would get inf or nan.
-    grads = hooks.keep_finite(backpropagate, nodes, upstream, leaves)
+    try:
+        grads = backpropagate(nodes, upstream)
+    except (ArithmeticError, ValueError):  # as when a rule divides by 0
+        grads = {}
+    grads = hooks.keep_finite(grads, nodes, upstream, leaves)  # normally they come back unchanged
     with one_thread_at_a_time:
-        # A leaf gets leaf.grad + grads[leaf], so that several losses can add up. That is why you
-        # set w.grad = 0 between training steps. Any other node shows just the latest pass.
+        # A leaf keeps what it had, so that several losses can add up. That is why you set
+        # w.grad = 0 between training steps. Any other node shows just the latest pass.
         for leaf in leaves:
-            grads[leaf] = hooks.accumulate(leaf, grads[leaf])
+            grads[leaf] = hooks.accumulate(leaf, grads[leaf])  # leaf.grad + grads[leaf]
         for node, grad in grads.items():  # write only now, when nothing can fail any more
             node._grad = grad

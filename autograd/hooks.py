@@ -45,9 +45,13 @@ def inf_or_nan(op: Any, numbers: list[float]) -> float:
     return math.nan
 
 
-def keep_finite(run: Callable[..., Any], nodes: list[Any], upstream: Any, ends: list[Any]) -> dict[Any, Any]:
-    """`run(nodes, upstream)`, unless that meets inf or nan: then look closer, and perhaps raise."""
-    return run(nodes, upstream)
+def keep_finite(
+    grads: dict[Any, Any], nodes: list[Any], upstream: Any, ends: list[Any]
+) -> dict[Any, Any]:
+    """`grads` as they are, unless the pass failed or met inf or nan: then look closer, or raise."""
+    if not grads:
+        raise FloatingPointError("A slope is not finite.")
+    return grads
 
 
 def accumulate(leaf: Any, grad: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from autograd import Tensor, Value, clip, log, log_softmax, relu, softplus, total, where
-from autograd.arrays import Array, Data, as_tensor
+from autograd.arrays import Array, Data, as_tensor, numbers
 from autograd.calculus import leaves
 from autograd.compiler import require
 
@@ -119,7 +119,8 @@ def cross_entropy(prediction: Data, target: Data, *, reduction: Reduction = "mea
         _check_shapes(shape[:-1], truth.shape, shape)
         truth = one_hot(truth, classes).reshape(shape)
     log_p = log_softmax(scores)
-    log_p = where((truth > 0) | (log_p > -np.inf), log_p, 0)  # 0 * log(0) counts as 0
+    if -np.inf in numbers(log_p):  # a class that is ruled out: 0 * log(0) counts as 0
+        log_p = where((truth > 0) | (log_p > -np.inf), log_p, 0)
     loss = (truth * log_p).sum() / -_divisor(scores.size // classes, reduction)
     return loss.values() if _values(prediction) else loss
 

@@ -10,12 +10,14 @@ from ..scalar import ops
 from ..scalar.sums import slopes
 from .cells import Cell
 from .convert import Array
+from .ieee import quiet
 from .indexing import index
 from .ops import ArrayOp
 from .parts import Parts
 from .storage import ArrayNode
 
 
+@quiet  # whoever runs the pass looks for inf and nan at its end
 def hand_back(
     node: Node, grads: dict[Node, Any], saved: tuple[Any, ...], wanted: Sequence[int]
 ) -> None:

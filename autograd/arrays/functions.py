@@ -34,7 +34,11 @@ def where(cond: Data, a: Data, b: Data) -> Any:
 def untracked(data: Data) -> Any:
     """An operand that is to get no gradient."""
     operand = as_operand(data)
-    return operand.detach() if isinstance(operand, Node) and operand.requires_grad else operand
+    if not isinstance(operand, Node) or not operand.requires_grad:
+        return operand
+    twin = operand.detach()
+    twin.label = operand.label
+    return twin
 
 
 def first_max(a: Data, b: Data) -> Any:

@@ -32,42 +32,41 @@ def saved_numbers(node: Node) -> tuple[Any, ...]:
     return as_ieee(node.saved)
 
 
-@quiet
 def keep_finite(
-    run: Pass,
+    grads: Grads,
     nodes: list[Node],
     upstream: Any,
     ends: list[Node],
     saved_of: SavedOf = saved_numbers,
 ) -> Grads:
-    """The result of the plain pass, or else of the masked one.
+    """The result of the plain pass, which is empty if that failed; or else of the masked one.
 
     It raises unless the root is finite, and the gradients at `ends`.
     """
     root = nodes[0]
     if not all_finite(root.peek()):
         raise error(first_bad_value(root))
-    if grads := attempt(run, nodes, upstream, ends):
+    if came_out_finite(grads, ends):
         return grads
     if not all_finite(upstream):
         raise FloatingPointError("No gradient was written, because upstream holds inf or nan.")
     masked = MaskedPass(nodes, upstream, saved_of)
-    for end in ends:
-        if end.requires_grad and not all_finite(masked.grads[end]):
-            raise error(first_bad_value(root) or masked.blame.get(end))
+    if not came_out_finite(masked.grads, [end for end in ends if end.requires_grad]):
+        raise error(masked.failure(ends))
     return masked.grads
 
 
-def attempt(run: Pass, nodes: list[Node], upstream: Any, ends: Iterable[Node]) -> Grads | None:
-    """The result of the plain pass, or None if it met inf or nan on the way to any of `ends`."""
+def attempt(run: Pass, nodes: list[Node], upstream: Any) -> Grads:
+    """The result of a plain pass; empty if it raised, as Python's floats do in place of inf."""
     try:
-        grads = run(nodes, upstream)
-    except (ArithmeticError, ValueError):  # Python's floats raise where NumPy's give inf or nan
-        return None
-    for end in ends:
-        if not all_finite(grads[end]):
-            return None
-    return grads
+        return run(nodes, upstream)
+    except (ArithmeticError, ValueError):
+        return {}
+
+
+def came_out_finite(grads: Grads, ends: Iterable[Node]) -> bool:
+    """Whether a pass got through, with a finite gradient at each of `ends`."""
+    return bool(grads) and all(map(all_finite, map(grads.__getitem__, ends)))
 
 
 def accumulate(leaf: Node, grad: Any) -> Any:
@@ -92,15 +91,21 @@ class MaskedPass:
 
     grads   the gradient at each node
     pieces  what went along each edge, by (node, operand number)
-    blame   for each node that received inf or nan, where that began
     """
 
     @quiet
     def __init__(self, nodes: list[Node], upstream: Any, saved_of: SavedOf = saved_numbers) -> None:
-        self._live, self._saved_of = Liveness(nodes), saved_of
+        self._root, self._live, self._saved_of = nodes[0], Liveness(nodes), saved_of
         self.pieces: dict[tuple[Node, int], Any] = {}
-        self.blame: dict[Node, Failure] = {}
+        self._blame: dict[Node, Failure] = {}  # where each node's inf or nan began
         self.grads = backpropagate(nodes, upstream, self._step)
+
+    def failure(self, ends: Iterable[Node]) -> Failure | None:
+        """The op to blame, if one has sent inf or nan to any of `ends`."""
+        for end in ends:
+            if not all_finite(self.grads[end]):
+                return first_bad_value(self._root) or self._blame.get(end)
+        return None
 
     def _step(self, node: Node, grads: Grads) -> None:
         (upstream,) = as_ieee([gather(node, grads)])
@@ -109,7 +114,7 @@ class MaskedPass:
                 self.pieces[node, i] = piece
             if not all_finite(piece):
                 here = Failure(node, ~np.isfinite(numbers(piece)), i)
-                self.blame.setdefault(node.operands[i], self.blame.get(node, here))
+                self._blame.setdefault(node.operands[i], self._blame.get(node, here))
             receive(node, i, piece, grads)
 
     def _pieces(self, node: Node, upstream: Any) -> Iterator[tuple[int, Any]]:

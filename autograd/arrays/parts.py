@@ -6,6 +6,7 @@ Turning each into a whole array at once would make a loop over `t[i]` take quadr
 from typing import Any
 
 from ..engine import Node
+from .ieee import quiet
 from .indexing import scatter
 
 
@@ -32,5 +33,6 @@ class Parts:
         self.whole = piece if type(self.whole) is float else self.whole + piece
         return self
 
+    @quiet
     def total(self, shape: tuple[int, ...]) -> Any:
         return (self + scatter(*self.pieces, self.indices, shape)).whole

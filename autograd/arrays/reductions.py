@@ -73,7 +73,7 @@ def _others(rows: Array) -> Array:
 
 
 def _centred(x: Array, axis: Axis) -> Array:
-    return x - _mean(x, axis, True)
+    return x - x.mean(axis=axis, keepdims=True) if x.size else x
 
 
 def _var(x: Array, axis: Axis, keepdims: bool, ddof: int) -> Array:
@@ -85,20 +85,21 @@ def _var_rule(g: Array, x: Array, axis: Axis, keepdims: bool, ddof: int, out: Ar
     return 2 * _kept(g, x, axis) / (_count(x, axis) - ddof) * _centred(x, axis)
 
 
-def _off_the_corner(g: Array, out: Array, flat: Array) -> Array:
-    """g / out. Where `flat`, a root of squares has a corner like that of abs: the slope is 0."""
-    return g * (1.0 - flat) / (out + flat)
+def _std(x: Array, axis: Axis, keepdims: bool, ddof: int) -> Array:
+    spread = np.sqrt(_var(x, axis, keepdims, ddof))
+    if not x.size:
+        return spread
+    # The mean of equal cells may round, and their spread would then be not quite 0.
+    return spread * (x.max(axis=axis, keepdims=keepdims) != x.min(axis=axis, keepdims=keepdims))
+
+
+def _over_root(g: Array, out: Array) -> Array:
+    """g / out. At 0, a root of squares has a corner like that of abs, and the slope is 0."""
+    return g * (out != 0) / (out + (out == 0))
 
 
 def _std_rule(g: Array, x: Array, axis: Axis, keepdims: bool, ddof: int, out: Array) -> Array:
-    # The mean of equal cells may round, and then `out` is not quite 0. So compare the cells.
-    alike = ops.equal(x.max(axis=axis, keepdims=keepdims), x.min(axis=axis, keepdims=keepdims))
-    flat = ops.maximum(alike, ops.equal(out, 0))
-    return _var_rule(0.5 * _off_the_corner(g, out, flat), x, axis, keepdims, ddof, out)
-
-
-def _norm_rule(g: Array, x: Array, axis: Axis, keepdims: bool, out: Array) -> Array:
-    return _kept(_off_the_corner(g, out, ops.equal(out, 0)), x, axis) * x
+    return _var_rule(_over_root(g, out) / 2, x, axis, keepdims, ddof, out)
 
 
 def _softmax(x: Array, axis: int) -> Array:
@@ -134,11 +135,11 @@ mean = Reduction("mean", "{}.mean(axis={}, keepdims={})", _mean,
                  lambda g, x, axis, keepdims, out: _spread(g / _count(x, axis), x, axis),
                  compound=True)
 var = Reduction("var", "{}.var(axis={}, keepdims={}, ddof={})", _var, _var_rule, compound=True)
-std = Reduction("std", "{}.std(axis={}, keepdims={}, ddof={})", lambda *args: np.sqrt(_var(*args)),
-                _std_rule, compound=True)
+std = Reduction("std", "{}.std(axis={}, keepdims={}, ddof={})", _std, _std_rule, compound=True)
 norm = Reduction("norm", "norm({}, axis={}, keepdims={})",
                  lambda x, axis, keepdims: np.sqrt((x * x).sum(axis=axis, keepdims=keepdims)),
-                 _norm_rule, compound=True)
+                 lambda g, x, axis, keepdims, out: _kept(_over_root(g, out), x, axis) * x,
+                 compound=True)
 softmax = ArrayOp("softmax", "softmax({}, axis={})", _softmax,
                   lambda g, x, axis, out: out * (g - sum_along(g * out, axis)), compound=True)
 log_softmax = ArrayOp("log_softmax", "log_softmax({}, axis={})", _log_softmax,

@@ -58,7 +58,10 @@ class Tensor(ArrayNode):
         return given
 
     def hand_back(self, grads: dict[Node, Any]) -> None:
-        chain.hand_back(self, grads, self.saved, self.wanted)
+        if self.op is None:
+            chain.gather(self, grads)
+        else:
+            chain.hand_back(self, grads, self.saved, self.wanted)
 
     # fmt: off
     def __add__(self, other: Data) -> Tensor: return hooks.apply_to_others(add, (self, other))

@@ -84,10 +84,7 @@ def _on_whole_arrays(name: str, forward: Function, backward: Function) -> Functi
         )
         if not isinstance(found, (tuple, list)):
             found = [found]
-        grads = [
-            np.zeros(x.shape) if g is None else as_tensor(g) * 1.0  # a copy, for the graph to keep
-            for g, x in zip(found, inputs, strict=False)
-        ]
+        grads = [_own_gradient(g, x.shape) for g, x in zip(found, inputs, strict=False)]
         shapes = [g.shape for g in grads]
         if len(found) != len(inputs) or shapes != [x.shape for x in inputs]:
             raise TypeError(
@@ -99,6 +96,12 @@ def _on_whole_arrays(name: str, forward: Function, backward: Function) -> Functi
     prints = name.replace("{", "{{").replace("}", "}}") + "({})"
     op = OpaqueOp(name, prints, checked_forward, checked_backward)
     return lambda *inputs: call(op, *inputs)
+
+
+def _own_gradient(given: Data | None, shape: tuple[int, ...]) -> Any:
+    """A user's gradient as a Tensor, or as an array that they cannot change later."""
+    grad = as_tensor(np.zeros(shape) if given is None else given)
+    return grad if isinstance(grad, Node) else grad.copy()
 
 
 def _elementwise(

@@ -38,7 +38,8 @@ def gradients(root: Node, variables: Sequence[Node], *, as_nodes: bool) -> dict[
         if watching and not watching.one_off:  # a mask would hold for today's numbers alone
             grads = run(nodes, upstream)
         else:
-            grads = masked.keep_finite(run, nodes, upstream, ends, saved_of)
+            grads = masked.attempt(run, nodes, upstream)
+            grads = masked.keep_finite(grads, nodes, upstream, ends, saved_of)
     slopes = {end: like(end, grads[end], as_nodes) for end in ends}
     if watching:
         watching.expect_finite([root, *slopes.values()])

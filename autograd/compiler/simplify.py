@@ -39,7 +39,9 @@ class Graph:
         self.terms: list[Term] = []
         self.captured: dict[Node, Term] = {}
         self.of: dict[Node, Term] = {node: Term(None, [], node.shape) for node in inputs}
-        self.in_update = False  # an optimiser's arithmetic may round differently, if that is quicker
+        self.in_update = (
+            False  # an optimiser's arithmetic may round differently, if that is quicker
+        )
         self._constants: dict[Any, Term] = {}
         self.one, self.zero = self.constant(1.0), self.constant(0.0)
 
@@ -96,7 +98,7 @@ class Graph:
         return self._new(op, inputs, node, saved[n:-1])
 
     def _scalars_gathered(self, op: Op, inputs: list[Term]) -> tuple[Op, list[Term]]:
-        """s * (array / t) as array * (s / t), and the like: one pass over the array, no division."""
+        """s * (array / t) as array * (s / t), and the like: one pass over the array."""
         array, scalar = inputs if op is ops.div or inputs[0].shape else inputs[::-1]
         if scalar.shape or not array.shape:
             return op, inputs

@@ -19,9 +19,6 @@ class Sum(Op):
         node.__class__ = SumValue
         return node
 
-    def slope(self, i: int, saved: tuple[Any, ...]) -> Any:
-        return self.rules[0](saved)[i]
-
 
 class SumValue(Value):
     """The result of a Sum. It is a Value in all but how it asks for its slopes."""

@@ -224,6 +224,21 @@ def test_a_loss_with_a_gradient_inside(given):
     close(*results)
 
 
+@pytest.mark.parametrize("masks", [(0, -np.inf, 0), (-np.inf, 0, -np.inf)])
+def test_a_class_that_is_ruled_out_on_some_steps(masks):
+    results = []
+    for jit in (False, True):
+        model = nn.Linear(4, 3, seed=0)
+
+        def loss(out, mask):
+            return nn.cross_entropy(out + mask, np.zeros(len(X)))
+
+        step = nn.train_step(model, loss, nn.SGD(model, 0.1), jit=jit)
+        results.append([step(X, np.array([0, 0, mask])) for mask in masks])
+    close(*results)
+    assert np.isfinite(results).all()
+
+
 def test_boolean_targets_stay_booleans():
     model = nn.Linear(4, 1)
     with pytest.raises(ag.TraceError, match="where"):

@@ -82,11 +82,7 @@ def _failure(node: Node) -> Failure | None:
     if not all_finite(node.peek()):
         return first_bad_value(node)
     nodes = order(node)
-    careful = MaskedPass(nodes, np.ones(node.shape)[()])
-    for leaf in nodes:
-        if leaf.op is None and not all_finite(careful.grads[leaf]):
-            return first_bad_value(node) or careful.blame.get(leaf)
-    return None
+    return MaskedPass(nodes, np.ones(node.shape)[()]).failure(x for x in nodes if x.op is None)
 
 
 def _not_finite(snapshot: Snapshot, failure: Failure) -> Finding:

@@ -34,8 +34,8 @@ class Flow:
         upstream = root.first_gradient() if isinstance(root, Tensor) else 1.0
         self.seed, nodes = tidy(upstream), order(root)
         self.masked: dict[tuple[Node, int], Numbers] = {}  # by edge, if the pass met inf or nan
-        grads = masked.attempt(backpropagate, nodes, upstream, ends=nodes)
-        if grads is None:
+        grads = masked.attempt(backpropagate, nodes, upstream)
+        if not masked.came_out_finite(grads, nodes):
             careful = masked.MaskedPass(nodes, upstream)
             grads, self.masked = careful.grads, careful.pieces
         self.grads: dict[Item, Numbers] = {}

@@ -223,12 +223,12 @@ def local_formula(item: Item, i: int, digits: int) -> tuple[str, str]:
     holders = [*item.operands, item]  # of each saved number
     if isinstance(op, sums.Sum):
         # Its rule only picks among its inputs, or gives 1.0. Given their positions, it picks one.
-        picked = op.slope(i, tuple(range(len(saved))))
+        (picked,) = sums.slopes(op, tuple(range(len(saved))), [i])
         holder = holders[picked] if isinstance(picked, int) else None
-        in_digits = number(op.slope(i, saved), digits)
+        in_digits = number(sums.slopes(op, saved, [i])[0], digits)
         return holder.name if holder else in_digits, in_digits
     symbols = [Value(x) if holder else x for holder, x in zip(holders, saved, strict=True)]
-    local = _run(lambda: op.slope(i, as_ieee(symbols)))
+    local = _run(lambda: op.rules[i](*as_ieee(symbols)))
     more = enough_digits(op.rules[i], saved, digits)
     names: dict[Node, Text] = {}
     numbers: dict[Node, Text] = {}
@@ -242,7 +242,7 @@ def local_formula(item: Item, i: int, digits: int) -> tuple[str, str]:
 def cellwise_formula(item: Item, i: int) -> str:
     """The local derivative of an elementwise op on Tensors, in names."""
     op, (saved, names) = item.made_by, _symbols(item)
-    return _written(_run(lambda: op.slope(i, saved)), names) or f"slope of {op.name}"
+    return _written(_run(lambda: op.rules[i](*saved)), names) or f"slope of {op.name}"
 
 
 def array_formula(item: Item, i: int) -> str:
@@ -257,10 +257,6 @@ def array_formula(item: Item, i: int) -> str:
     upstream: Any = Tensor.around(np.ones(item.shape))  # a rule takes a Tensor for an array
     names[upstream] = Text("upstream")
     piece = _run(lambda: op.vjps(upstream, saved, [i])[0])
-    if isinstance(op, OpaqueOp) and isinstance(piece, Node) and piece.op is ops.mul:
-        original, factor = piece.operands
-        if isinstance(factor, float) and factor == 1:  # how define_op copies a gradient
-            piece = original
     text = _written(piece, names)
     return text if 0 < len(text) < 120 else f"upstream times the slopes of {op.name}"
 

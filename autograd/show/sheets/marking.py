@@ -216,7 +216,7 @@ def _local(item: Item, i: int, saved: tuple[float, ...], mistake: str) -> float:
         i = (i + half) % (2 * half)
     elif mistake == SWAPPED and len(op.rules) == 2:
         i = 1 - i
-    local = float(op.slope(i, saved))
+    local = float(sums.slopes(op, saved, [i])[0])
     return -local if mistake == SIGN else local
 
 
