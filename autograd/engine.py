@@ -44,6 +44,9 @@ class Op:
                 return hooks.apply_to_others(self, inputs)
         return self.forward(*inputs)
 
+    def __repr__(self) -> str:
+        return f"<op {self.name}>"
+
 
 # The slope of a * b is b for a, and a for b. To add an op, write a line here, and a method beside
 # `tanh` in Value. A rule may use `math`; if it keeps to + - * / and ops, it serves arrays too.
@@ -80,7 +83,6 @@ class Node(Methods):
     # What the op's rules will be given: the inputs' numbers and then the output, as they were when
     # the op ran. So changing w.data afterwards cannot spoil the gradient of an earlier result.
     saved: tuple[Any, ...]
-
     # Python allows only the fields in __slots__, so that a misspelt one is an error.
     __slots__ = ("_grad", "born", "label", "op", "operands", "requires_grad", "saved", "wanted")
 
@@ -119,6 +121,7 @@ class Value(Node):
 
     @grad.setter
     def grad(self, grad: SupportsFloat | None) -> None:
+        hooks.on_access(".grad")
         self._grad = None if grad is None else hooks.as_float(grad)
 
     # Python turns a * b into a.__mul__(b), and 3 * b into b.__rmul__(3). `apply` is in part 3.
@@ -168,7 +171,6 @@ def apply(op: Op, *operands: Value | float) -> Value:
         out = math.nan
     if not math.isfinite(out):
         out = hooks.inf_or_nan(op, numbers)
-
     node = Value(out)
     numbers.append(node._data)
     saved = tuple(numbers)
@@ -200,9 +202,12 @@ def order(loss: Node) -> list[Node]:
 
 # 5. Backward: give each node one turn, in that order. Then write the results down.
 
+Grads = dict[Node, Any]  # every node's gradient so far
+one_thread_at_a_time = threading.Lock()  # it matters only if your program has threads
 
-def hand_back(node: Value, grads: dict[Node, Any]) -> None:
-    """Pass a node's gradient on to its operands. `grads` has every node's total so far."""
+
+def hand_back(node: Value, grads: Grads) -> None:
+    """Pass a node's gradient on to its operands."""
     if node.op is not None:
         upstream = grads[node]  # how fast the loss moves when this node does
         for i in node.wanted:
@@ -211,9 +216,7 @@ def hand_back(node: Value, grads: dict[Node, Any]) -> None:
             grads[node.operands[i]] += upstream * local
 
 
-def backpropagate(
-    nodes: list[Node], upstream: Any, step: Callable[..., None] | None = None
-) -> dict[Node, Any]:
+def backpropagate(nodes: list[Node], upstream: Any, step: Callable | None = None) -> Grads:
     """The gradient at every node, given the gradient at the first."""
     grads = dict.fromkeys(nodes, 0.0)
     grads[nodes[0]] = upstream
@@ -225,9 +228,6 @@ def backpropagate(
         else:  # a Tensor has its own version, which also sees to shapes
             node.hand_back(grads)
     return grads
-
-
-one_thread_at_a_time = threading.Lock()  # it matters only if your program has threads
 
 
 def run_backward(loss: Node, upstream: Any) -> None:

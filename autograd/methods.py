@@ -193,7 +193,7 @@ class Methods:
     def _augmented(self, sign: str, combine: Callable[[Any, Any], Self], other: object) -> Self:
         """`p -= step` makes a new node. Refuse it where it was surely meant to change p."""
         is_parameter = self.role in PARAMETER_ROLES
-        has_gradient = (is_parameter or self.op is None) and self.peek_grad() is not None
+        has_gradient = self.is_leaf and self.peek_grad() is not None
         if isinstance(other, Methods):  # a term of a sum, or else a step made under no_grad
             is_update = has_gradient and sign == "-" and not other.requires_grad
         else:
@@ -214,6 +214,11 @@ class Methods:
         return tuple(operand for operand in self.operands if isinstance(operand, Methods))
 
     @property
+    def is_leaf(self) -> bool:
+        """Whether this holds numbers of its own, which no op computed."""
+        return self.op is None
+
+    @property
     def role(self) -> str:
         """A leaf's part in a model: "weight", "bias", "parameter", "input", or "" for none."""
         return getattr(self, "_role", "")
@@ -221,6 +226,10 @@ class Methods:
     @role.setter
     def role(self, role: str) -> None:
         self._role = role
+
+    def first_gradient(self) -> Any:
+        """The gradient that a backward pass from here starts with: d(loss)/d(loss) = 1."""
+        return 1.0
 
     def hand_back(self, grads: dict[Any, Any]) -> None:
         """Its turn in a backward pass, for any node but a plain Value. A leaf has nothing to do."""

@@ -5,7 +5,8 @@ from types import ModuleType
 from typing import Any
 
 from . import engine
-from .arrays import cells, functions, tensor
+from .arrays import cells, tensor
+from .arrays.functions import log_softmax, logsumexp, softmax
 
 
 class _Upgrading:
@@ -44,9 +45,7 @@ def register() -> None:
         "fused": {"Fused": _Value},
         "tensor": {"Tensor": _Tensor},
         "cells": {"Cell": cells.Cell, "Grid": _Grid},
-        "reductions": {
-            name: vars(functions)[name] for name in ("softmax", "log_softmax", "logsumexp")
-        },
+        "reductions": {"softmax": softmax, "log_softmax": log_softmax, "logsumexp": logsumexp},
     }
     for name, contents in moved.items():
         module = sys.modules[f"autograd.{name}"] = ModuleType(f"autograd.{name}")

@@ -4,11 +4,11 @@ One sample builds a graph of scalar Values, to draw and step through. A batch bu
 nodes, and runs at BLAS speed. Both read the same weights and give the same numbers.
 """
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from autograd import Value, dot
+from autograd import Tensor, Value, dot
 from autograd.arrays import Array, ArrayOp, Cell, Data, as_array, home
 
 from .init import (
@@ -60,8 +60,11 @@ class Neuron(Module):
             raise ValueError(
                 f"This neuron has {self.nin} weights: shape {np.shape(new)} cannot fit."
             )
+        if isinstance(new, Tensor):
+            new = numbers_to_copy(new, "A weight", own=self._layer.weight)
         row = [_number_to_copy(given, cell) for given, cell in zip(new, self.w, strict=True)]
-        self._layer.weight.data[self._index] = as_array(row, "the weights")
+        for cell, number in zip(self.w, as_array(row, "the weights"), strict=True):
+            cell.data = number
 
     @property
     def b(self) -> Value:
@@ -164,6 +167,11 @@ class Layer(Module):
             scalars = self._scalars = Scalars(self, scalars)
         return scalars
 
+    def __copy__(self) -> Self:
+        twin = type(self).__new__(type(self))
+        vars(twin).update(vars(self), _scalars=None)  # these neurons belong to the original
+        return twin
+
     def _fields(self, cells: bool) -> dict[str, Any]:
         if not cells:
             return vars(self)
@@ -203,8 +211,6 @@ class Scalars:
 
 def _number_to_copy(new: Any, weight: Value) -> Any:
     """A number for one weight, which is a cell of an array and so cannot be shared."""
-    if isinstance(new, Value) and new.op is None and not new.role:
-        return new.data
     if isinstance(new, Cell) and new.role and new.requires_grad and new is not weight:
         raise TypeError(
             "One weight of a neuron cannot be tied to another. To copy the number, assign its "

@@ -28,8 +28,6 @@ class Holdings:
         self._models = tuple(item for item in given if isinstance(item, Module))
         self._listed = tuple(_checked(item) for item in given if not isinstance(item, Module))
         self._listed_owners = tuple({home(param)[0]: None for param in self._listed})
-        for owner in self._listed_owners:
-            replaced.pop(id(owner), None)
         self._find()
         if not self._masks:
             raise ValueError(
@@ -42,7 +40,7 @@ class Holdings:
         if replaced and any(id(owner) in replaced for owner in self._listed_owners):
             raise RuntimeError(
                 "One of this optimiser's weights has been replaced in its layer, so the new one "
-                "would not train. Build the optimiser again."
+                "would not train. Build the optimiser again, from the model as it is now."
             )
         now = tuple(chain(*self._views))
         if len(now) != len(self._then) or not all(map(operator.is_, now, self._then)):
@@ -73,7 +71,7 @@ class Holdings:
 
 
 def _checked(param: object) -> Node:
-    if not isinstance(param, Node) or home(param)[0].op is not None:
+    if not isinstance(param, Node) or not param.is_leaf:
         raise TypeError(
             f"An optimiser changes leaves, and {param!r} is not one. Give it the Values or Tensors "
             "that you made yourself, or model.parameters()."

@@ -47,7 +47,10 @@ class Flatten(Module):
 
     def forward(self, x: Data) -> Any:
         batch = as_tensor(x)
-        return batch.reshape(len(batch), -1) if batch.ndim > 1 else batch
+        rows = batch.reshape(len(batch), -1) if batch.ndim > 1 else batch
+        if isinstance(rows, Tensor):
+            rows.axis_added = False  # a column from here is a model's output like any other
+        return rows
 
 
 class Dropout(Module):

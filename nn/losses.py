@@ -15,10 +15,11 @@ from autograd.calculus import leaves
 from autograd.compiler import require
 
 Loss: TypeAlias = Callable[[Any, Any], Any]
+Result: TypeAlias = Value | Tensor  # or a plain number, if there is no node among the inputs
 Reduction: TypeAlias = Literal["mean", "sum"]
 
 
-def mse(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Any:
+def mse(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Result:
     """Mean squared error. Large errors count most, so it aims for the average.
 
     >>> mse([Value(1.0), Value(5.0)], [1, 3]).data
@@ -27,7 +28,7 @@ def mse(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Any
     return _reduce(lambda p, t: (p - t) ** 2, prediction, target, reduction)
 
 
-def mae(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Any:
+def mae(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Result:
     """Mean absolute error. Outliers count less than in `mse`, and it aims for the median.
 
     >>> mae(Tensor([1, 5]), [1, 3]).item()
@@ -38,7 +39,7 @@ def mae(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Any
 
 def huber(
     prediction: Data, target: Data, *, delta: float = 1.0, reduction: Reduction = "mean"
-) -> Any:
+) -> Result:
     """Half the squared error up to `delta`, and a straight line beyond it.
 
     >>> huber(Value(3.0), 0).data
@@ -55,7 +56,7 @@ def huber(
     return _reduce(formula, prediction, target, reduction)
 
 
-def hinge(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Any:
+def hinge(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Result:
     """The margin loss, for targets of -1 and 1: zero once a score is beyond 1 on the right side.
 
     >>> hinge(Tensor([3, 0.5]), [1, -1]).item()
@@ -66,7 +67,9 @@ def hinge(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> A
     return _reduce(lambda p, t: relu(1 - t * p), prediction, target, reduction)
 
 
-def binary_cross_entropy(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Any:
+def binary_cross_entropy(
+    prediction: Data, target: Data, *, reduction: Reduction = "mean"
+) -> Result:
     """-log of the probability given to the right answer, for predictions between 0 and 1.
 
     >>> round(binary_cross_entropy(Value(0.5), 1), 4)
@@ -87,7 +90,7 @@ def binary_cross_entropy(prediction: Data, target: Data, *, reduction: Reduction
 
 def binary_cross_entropy_with_logits(
     prediction: Data, target: Data, *, reduction: Reduction = "mean"
-) -> Any:
+) -> Result:
     """Sigmoid and `binary_cross_entropy` in one. It takes raw scores and cannot saturate.
 
     >>> binary_cross_entropy_with_logits(Value(40.0), 0).data
@@ -97,7 +100,7 @@ def binary_cross_entropy_with_logits(
     return _reduce(lambda z, t: softplus(z) - z * t, prediction, target, reduction)
 
 
-def cross_entropy(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Any:
+def cross_entropy(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Result:
     """-log of the softmax probability of the right class. It takes raw scores, classes last.
 
     The target holds class numbers from 0, or probabilities in the shape of the scores.

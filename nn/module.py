@@ -8,7 +8,7 @@ from typing import Any, Self, SupportsIndex
 import numpy as np
 
 from autograd import Node, no_grad
-from autograd.arrays import Array, Cell, Data, as_array, as_tensor, home, numbers, position
+from autograd.arrays import Array, Cell, Data, as_array, as_tensor, numbers, position
 
 
 class Module:
@@ -95,11 +95,9 @@ class Module:
         return vars(self)
 
     def _leaves(self, cells: bool) -> list[tuple[str, Any]]:
-        found: dict[
-            object, tuple[str, Node]
-        ] = {}  # by where each is stored, so a tied one counts once
+        found: dict[object, tuple[str, Node]] = {}  # by place, so that a tied one counts once
         for name, item in _walk("", self, cells, set()):
-            if isinstance(item, Node) and home(item)[0].op is None:
+            if isinstance(item, Node) and item.is_leaf:
                 item.role = item.role or "parameter"
                 found.setdefault(_place(item), (name, item))
         return list(found.values())
@@ -119,12 +117,14 @@ class Parameters(list[Any]):
 
     def __init__(self, parameters: Iterable[Node], model: Module | None = None) -> None:
         super().__init__(parameters)
-        self.model = model
+        self._model, self._as_made = model, tuple(self)
 
     def whole_model(self) -> Module | None:
-        """The model, if these are still all of its parameters and no others."""
-        own = [] if self.model is None else self.model.parameters()
-        return self.model if list(map(id, own)) == list(map(id, self)) else None
+        """The model that these came from, unless some have been added or taken out since."""
+        return self._model if set(map(id, self)) == set(map(id, self._as_made)) else None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Parameters, (list(self),)  # without the model
 
     def __contains__(self, item: object) -> bool:
         return self.count(item) > 0

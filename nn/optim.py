@@ -79,6 +79,7 @@ class Optimizer:
         >>> w.data
         8.0
         """
+        check_clip(clip)
         read = numbers if type(self) in (SGD, Adam) else _copy  # another update may work in place
         grads = {leaf: leaf.peek_grad() for leaf in self._held.leaves()}
         try:
@@ -89,7 +90,7 @@ class Optimizer:
                 "Lower the learning rate."
             ) from None
         for leaf, new in changes.items():
-            leaf.assign(new)
+            leaf.assign(new if read is numbers else _copy(new))
 
     @np.errstate(all="raise", under="ignore")
     def _plan(
@@ -194,14 +195,20 @@ class Adam(Optimizer):
         return w, m, v, t
 
 
+def check_clip(clip: float | None) -> None:
+    if clip is not None and not clip > 0:
+        raise ValueError(f"clip is the longest gradient to allow, so above 0, not {clip}.")
+
+
 def _shortening(grads: list[Array], clip: float) -> float:
     """The factor that brings the whole gradient down to a length of `clip`."""
     length = np.sqrt(sum(np.sum(np.square(g)) for g in grads))
-    return clip / maximum(length + 1e-6, clip) + 0 * length  # an overflow must not pass for 0
+    nan_if_overflowed = 0 * length  # or a compiled step would take clip / inf for a factor of 0
+    return clip / maximum(length + 1e-6, clip) + nan_if_overflowed
 
 
 def _copy(data: object) -> Array:
-    return np.array(numbers(data))
+    return np.array(numbers(data), float)
 
 
 def _checked(name: str, x: float, below: float = math.inf) -> float:

@@ -10,7 +10,7 @@ from autograd.compiler import compiled_step
 
 from .losses import Loss
 from .module import Module, stored
-from .optim import Optimizer
+from .optim import Optimizer, check_clip
 
 
 def train_step(
@@ -43,8 +43,7 @@ def train_step(
                 "This optimiser holds none of this model's parameters, so the model would not "
                 "learn. If you built the model again, build the optimiser again too."
             )
-    if clip is not None and not clip > 0:
-        raise ValueError(f"clip is the longest gradient to allow, so above 0, not {clip}.")
+    check_clip(clip)
     options = {} if clip is None else {"clip": clip}
 
     def step(X: Data, y: Data) -> float:
@@ -65,10 +64,8 @@ def train_step(
     def plan(X: Data, y: Data) -> tuple[Any, ...]:
         """The same step, described and not done: the loss, the new weights, and the gradients."""
         value = _tracked(loss(model(X), y))
-        masks = {
-            leaf: mask for leaf, mask in optimizer._held.leaves().items() if leaf.requires_grad
-        }
-        found = gradients(value, list(masks), as_nodes=True)
+        masks = optimizer._held.leaves()
+        found = gradients(value, [leaf for leaf in masks if leaf.requires_grad], as_nodes=True)
         with no_grad():
             shown = dict.fromkeys(masks)  # what each .grad is to be afterwards
             for leaf, grad in found.items():

@@ -11,8 +11,9 @@ from autograd.arrays import Data
 
 from . import advice, losses
 from .data import split, table
-from .history import History, Judge
+from .history import History
 from .init import Seed, count
+from .judge import Judge
 from .module import Module, in_mode
 from .optim import SGD, Adam, Optimizer
 from .step import train_step
@@ -70,7 +71,7 @@ def fit(
         optimizer.lr = lr
     advice.before_training(model, loss)
     history = History(loss=[])
-    trainer = Trainer(step, data, batch_size, random)
+    trainer = Trainer(step, jit, data, batch_size, random)
     judge = Judge(model, loss, metrics, data, held_out, patience, history)
     one_by_one = bool(judge.busy or schedule or callback)
 
@@ -110,9 +111,14 @@ class Trainer:
     """Cuts the data into shuffled batches, and takes a step on each."""
 
     def __init__(
-        self, step: Any, data: tuple, batch_size: int | None, random: "np.random.Generator"
+        self,
+        step: Any,
+        compiled: bool,
+        data: tuple,
+        batch_size: int | None,
+        random: "np.random.Generator",
     ) -> None:
-        self.step, self.data, self.random = step, data, random
+        self.step, self.compiled, self.data, self.random = step, compiled, data, random
         self.n = n = len(data[0])
         self.size = n if batch_size is None else min(count("batch_size", batch_size), n)
         self.sizes = np.diff([*range(0, n, self.size), n])
@@ -142,7 +148,7 @@ class Trainer:
 
     def _steps(self, batches: np.ndarray | None, out: np.ndarray) -> None:
         """One step for each cell of `out`, on those rows of the data, or on all rows."""
-        if hasattr(self.step, "loop"):
+        if self.compiled:
             self.step.loop(self.data, batches, out)
             return
         X, y = self.data

@@ -9,6 +9,8 @@ from autograd.engine import order
 
 replaced: WeakValueDictionary[int, Node] = WeakValueDictionary()
 """By id, the Tensors that another has pushed out of a layer. An optimiser may still hold one."""
+tied: WeakValueDictionary[int, Node] = WeakValueDictionary()
+"""By id, those that a second layer holds, and which may therefore leave one."""
 
 
 class Weights:
@@ -27,15 +29,13 @@ class Weights:
 
     def __set__(self, module: object, new: Data) -> None:
         old: Tensor | None = vars(module).get(self.name)
-        if isinstance(new, Tensor) and new.op is None and new.requires_grad:
+        if isinstance(new, Tensor) and new.is_leaf and new.requires_grad and new.ndim:
             if old is not None and old.shape != new.shape:
                 raise ValueError(
                     f"{self.name} has shape {old.shape}, so it cannot share a Tensor of shape "
                     f"{new.shape}. Build both layers with the same sizes."
                 )
-            if old is not None and old is not new:
-                replaced[id(old)] = old
-            replaced.pop(id(new), None)
+            _note_exchange(old, new)
         elif old is None:
             new = Tensor(numbers_to_copy(new, self.name, own=None))
         else:
@@ -45,14 +45,25 @@ class Weights:
         vars(module)[self.name] = new
 
 
+def _note_exchange(old: Tensor | None, new: Tensor) -> None:
+    if old is new:
+        return
+    if old is not None and tied.pop(id(old), None) is None:
+        replaced[id(old)] = old
+    if replaced.pop(id(new), None) is None and new.role in ("weight", "bias"):
+        tied[id(new)] = new
+
+
 def numbers_to_copy(new: Data, name: str, own: Node | None) -> Any:
     """The numbers in `new`, unless a copy would cut it off from some other weight's gradient."""
+    if isinstance(new, Node) and new.is_leaf and not new.role:  # made just to carry the numbers
+        return numbers(new)
     tensor = as_tensor(new)
     if not isinstance(tensor, Tensor):
         return tensor
     if tensor.requires_grad and any(x.op is None and x is not own for x in order(tensor)):
         raise TypeError(
-            f"{name} cannot be a result that is computed from other tracked nodes: their gradient "
+            f"{name} cannot be copied from other weights or tracked results: their gradient "
             "would be lost. To copy the numbers, assign its .data. To tie weights, assign a whole "
             "weight as it is, or use the expression in forward, as in x @ encoder.weight."
         )

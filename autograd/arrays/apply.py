@@ -38,7 +38,8 @@ def apply(op: Op, operands: tuple[Any, ...], settings: tuple[Any, ...] = ()) -> 
                 wanted.append(i)
         kept.append(operand)
         numbers.append(number)
-        floats += type(number) is float
+        if type(number) is float:
+            floats += 1
     operands = tuple(kept)
     if isinstance(op, ArrayOp):
         if floats:
@@ -102,6 +103,8 @@ def as_tensor(data: Data) -> Any:
 def stack(nodes: Iterable[Data], axis: int = 0) -> Tensor:
     """Join Values, or Tensors of one shape, along a new axis. Lists may be nested.
 
+    If there is no node among them, the result is a plain array.
+
     >>> stack([Value(1.0), Value(2.0), 3])
     Tensor([1., 2., 3.])
     """
@@ -114,7 +117,7 @@ def stack(nodes: Iterable[Data], axis: int = 0) -> Tensor:
 
 def _adds_axis(op: Op, settings: tuple[Any, ...]) -> bool:
     if op is index:
-        return type(None) in map(type, settings[0])
+        return any(part is None for part in settings[0])
     return op is reshape or (isinstance(op, Reduction) and bool(settings[1]))
 
 

@@ -4,7 +4,8 @@ from typing import Any, SupportsFloat
 
 import numpy as np
 
-from ..engine import Node, Value, birthdays
+from .. import hooks
+from ..engine import Grads, Node, Value, birthdays
 from ..scalar.convert import as_float
 from .indexing import index
 from .parts import Parts
@@ -23,7 +24,7 @@ class Cell(Value):
         self.owner, self.at, self.label, self.born = owner, at, label, next(birthdays)
         self.op, self.operands, self.wanted, self.saved = index, (owner,), (0,), (None, at, None)
 
-    def hand_back(self, grads: dict[Node, Any]) -> None:
+    def hand_back(self, grads: Grads) -> None:
         Parts.of(self.owner, grads).add(self.at, grads[self])
 
     @property
@@ -32,15 +33,25 @@ class Cell(Value):
 
     @_data.setter
     def _data(self, data: float) -> None:
-        self.owner.data[self.at] = data
+        self.owner.storage.replace_at(self.at, data)
 
     @property
     def grad(self) -> float:
-        return float(self.owner.grad[self.at])
+        hooks.on_access(".grad")
+        return self.owner.grad_at(self.at)
 
     @grad.setter
     def grad(self, grad: SupportsFloat | None) -> None:
-        self.owner.grad[self.at] = 0.0 if grad is None else as_float(grad)
+        hooks.on_access(".grad")
+        self.assign_grad(None if grad is None else as_float(grad))
+
+    def assign_grad(self, grad: float | None) -> None:
+        if grad is not None or self.owner.grad_at(self.at):
+            self.owner.assign_grad_at(self.at, grad or 0.0)
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.owner.is_leaf
 
     def peek_grad(self) -> float | None:
         whole = self.owner.peek_grad()

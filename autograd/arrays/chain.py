@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Node, Value
+from ..engine import Grads, Node, Value
 from ..scalar import ops
 from ..scalar.sums import slopes
 from .cells import Cell
@@ -18,9 +18,7 @@ from .storage import ArrayNode
 
 
 @quiet  # whoever runs the pass looks for inf and nan at its end
-def hand_back(
-    node: Node, grads: dict[Node, Any], saved: tuple[Any, ...], wanted: Sequence[int]
-) -> None:
+def hand_back(node: Node, grads: Grads, saved: tuple[Any, ...], wanted: Sequence[int]) -> None:
     """Pass a node's gradient on to the wanted operands. `saved` is what its rules are run on."""
     op, upstream = node.op, gather(node, grads)
     if op is None or not wanted:
@@ -36,7 +34,7 @@ def hand_back(
             receive(node, wanted[k], upstream if passes_through else upstream * local, grads)
 
 
-def receive(node: Node, i: int, piece: Any, grads: dict[Node, Any]) -> None:
+def receive(node: Node, i: int, piece: Any, grads: Grads) -> None:
     """Add a piece to the gradient of the node's operand i, in that operand's own shape and kind."""
     operand = node.operands[i]
     if node.op is index:
@@ -46,6 +44,8 @@ def receive(node: Node, i: int, piece: Any, grads: dict[Node, Any]) -> None:
             piece = unbroadcast(piece, operand.shape)
         if type(grads[operand]) is float:  # the 0.0 that the pass began with
             grads[operand] = piece
+        elif type(grads[operand]) is Parts:
+            grads[operand].add_whole(piece)
         else:
             grads[operand] = grads[operand] + piece  # not +=, since others may share that array
     else:
@@ -53,13 +53,15 @@ def receive(node: Node, i: int, piece: Any, grads: dict[Node, Any]) -> None:
 
 
 def _one_number(piece: Any) -> Value | float:
-    if isinstance(piece, (Value, float, int)):
-        return piece if isinstance(piece, Value) else float(piece)
+    if isinstance(piece, Value):
+        return piece
+    if isinstance(piece, (float, int)):
+        return float(piece)
     total = unbroadcast(piece, ())
     return Cell(total, ()) if isinstance(total, ArrayNode) else float(total)
 
 
-def gather(node: Node, grads: dict[Node, Any]) -> Any:
+def gather(node: Node, grads: Grads) -> Any:
     """A node's complete gradient, now that its turn has come. Frozen cells get none."""
     if type(grads[node]) is Parts:
         grads[node] = grads[node].total(node.shape)

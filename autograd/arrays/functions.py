@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import accumulate
-from typing import Any
+from itertools import accumulate, pairwise
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -12,16 +12,19 @@ from numpy.lib.array_utils import normalize_axis_index
 from ..engine import Node, Op, Value
 from ..scalar import ops, sums
 from ..scalar.convert import REAL
-from ..scalar.modes import observer, plain_type
 from . import reductions
 from .apply import as_operand, as_tensor, call
+from .comparisons import compare, equality, logic
 from .convert import Data, holds_nodes
 from .ops import joined, matmul
 from .reductions import Axis
 from .tensor import Tensor
 
+Result: TypeAlias = Value | Tensor  # or plain numbers, if there is no node among the inputs
+Scores = TypeVar("Scores", bound=Data)
 
-def where(cond: Data, a: Data, b: Data) -> Any:
+
+def where(cond: Data, a: Data, b: Data) -> Result:
     """a where the condition holds, else b. The one that was not chosen gets no gradient.
 
     >>> x = Tensor([-4, 4])
@@ -41,7 +44,7 @@ def untracked(data: Data) -> Any:
     return twin
 
 
-def first_max(a: Data, b: Data) -> Any:
+def first_max(a: Tensor, b: Tensor) -> Tensor:
     """`maximum`, except that at a tie `a` gets the whole gradient."""
     return call(ops.first_max, a, b)
 
@@ -56,7 +59,7 @@ def clip(x: Data, low: Data | None, high: Data | None) -> Any:
     return call(ops.clip, x, -math.inf if low is None else low, math.inf if high is None else high)
 
 
-def dot(xs: Iterable[Data], ys: Iterable[Data], *, bias: Data | None = None) -> Any:
+def dot(xs: Iterable[Data], ys: Iterable[Data], *, bias: Data | None = None) -> Result:
     """x1*y1 + x2*y2 + ... (+ bias), as a single node.
 
     >>> dot([Value(2.0), Value(3.0)], [10, 100], bias=1).data
@@ -79,13 +82,13 @@ def dot(xs: Iterable[Data], ys: Iterable[Data], *, bias: Data | None = None) -> 
     return product if bias is None else product + bias
 
 
-def total(values: Iterable[Data]) -> Any:
+def total(values: Iterable[Data]) -> Result:
     """The sum of Values as a single node, where Python's `sum` makes one for each `+`.
 
     >>> len(total([Value(1.0), Value(2.0), Value(3.0)]).inputs)
     3
     """
-    terms: list[Any] = list(values) or [0.0]
+    terms: list[Any] = [as_operand(value) for value in values] or [0.0]
     return sums.total(*terms) if _are_values(terms) else sum(terms[1:], terms[0])
 
 
@@ -114,10 +117,10 @@ def concatenate(nodes: Iterable[Data], axis: int | None = 0) -> Tensor:
         )
     axis = normalize_axis_index(axis, parts[0].ndim)
     ends = [0, *accumulate(part.shape[axis] for part in parts)]
-    return call(joined, *parts, settings=(axis, list(map(slice, ends, ends[1:]))))
+    return call(joined, *parts, settings=(axis, [slice(*pair) for pair in pairwise(ends)]))
 
 
-def softmax(x: Data, axis: Axis = -1) -> Any:
+def softmax(x: Scores, axis: Axis = -1) -> Scores:
     """Turn scores into probabilities. A Tensor gives a Tensor; a list of Values, a list.
 
     >>> softmax(Tensor([3, 3]))
@@ -126,7 +129,7 @@ def softmax(x: Data, axis: Axis = -1) -> Any:
     return _like_input(reductions.softmax, x, axis)
 
 
-def log_softmax(x: Data, axis: Axis = -1) -> Any:
+def log_softmax(x: Scores, axis: Axis = -1) -> Scores:
     """The log of softmax, exact even where the probability itself would round to 0.
 
     >>> log_softmax(Tensor([900, 0]))
@@ -135,7 +138,7 @@ def log_softmax(x: Data, axis: Axis = -1) -> Any:
     return _like_input(reductions.log_softmax, x, axis)
 
 
-def logsumexp(x: Data, axis: Axis = -1, *, keepdims: bool = False) -> Any:
+def logsumexp(x: Data, axis: Axis = -1, *, keepdims: bool = False) -> Result:
     """log(sum(exp(x))) without overflow: a smooth maximum.
 
     >>> logsumexp([Value(1000.0), Value(0.0)]).data
@@ -149,44 +152,20 @@ def _like_input(op: Op, x: Data, *settings: object) -> Any:
     return out.values() if holds_nodes(x) else out
 
 
-def compare(op: Op, a: Data, b: Data) -> Any:
-    """Plain booleans, from the data. An observer gets the node."""
-    result = call(op, a, b)
-    if observer():
-        return result
-    return result.peek() != 0 if result.shape else bool(result.peek())
-
-
-def _equality(op: Op, node: Node, other: Any) -> Any:
-    """Two Values are equal only if they are the same node, or all zero biases would match."""
-    if isinstance(node, Value) and isinstance(other, Value):
-        if not (plain_type(node) or plain_type(other)):
-            return (node is other) == (op is ops.equal)
-    elif not isinstance(other, (Node, REAL, list, tuple)) and not hasattr(other, "__array__"):
-        return NotImplemented
-    return compare(op, node, other)
-
-
-def is_mask(data: object) -> bool:
-    """Whether this is booleans, or a node that stands in for them."""
-    if isinstance(data, Node):
-        return plain_type(data) is bool
-    return not holds_nodes(data) and np.asarray(data).dtype == bool
-
-
-def logic(op: Op, a: Data, b: Data) -> Any:
-    if not (is_mask(a) and is_mask(b)):
-        raise TypeError("&, | and ~ combine comparisons, as in (x > 0) & (x < 1), not numbers.")
-    return call(op, a, b)
-
-
+# fmt: off
 METHODS: dict[str, Callable[..., Any]] = {
-    **{op.name: partial(call, op) for op in ops.TABLE},
-    **{op.name: partial(compare, op) for op in ops.COMPARISONS},
-    **{op.name: partial(_equality, op) for op in (ops.equal, ops.not_equal)},
-    "power": power,
-    "clip": clip,
+    **{op.name: partial(call, op) for op in (
+        ops.exp, ops.log, ops.sqrt, ops.sin, ops.cos, ops.tan, ops.atan, ops.tanh, ops.sigmoid,
+        ops.relu, ops.leaky_relu, ops.softplus, ops.gelu, ops.maximum, ops.minimum, ops.absolute,
+        ops.detach)},
+    **{op.name: partial(compare, op) for op in (
+        ops.less, ops.less_equal, ops.greater, ops.greater_equal)},
+    "equal": partial(equality, ops.equal),
+    "not_equal": partial(equality, ops.not_equal),
     "and": partial(logic, ops.minimum),
     "or": partial(logic, ops.maximum),
     "not": lambda mask: logic(ops.equal, mask, False),
+    "power": power,
+    "clip": clip,
 }
+# fmt: on

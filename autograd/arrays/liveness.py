@@ -4,11 +4,10 @@ This is a backward pass too. In place of gradients, it hands back how often each
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from ..engine import Node, backpropagate
+from ..engine import Grads, Node, backpropagate
 from ..scalar.ops import SELECTING
 from .chain import gather, receive, unbroadcast
 from .convert import Array
@@ -26,7 +25,7 @@ class Liveness:
         self.edges: dict[Node, dict[int, Array]] = {}
         backpropagate(nodes, np.ones(nodes[0].shape), self._step)
 
-    def _step(self, node: Node, uses: dict[Node, Any]) -> None:
+    def _step(self, node: Node, uses: Grads) -> None:
         live = self.cells[node] = np.full(node.shape, gather(node, uses)) != 0
         wanted = [i for i in node.wanted if node.operands[i] in uses]
         self.edges[node] = dict(zip(wanted, feeding(node, live, wanted), strict=True))

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Node, backpropagate
+from ..engine import Grads, Node, backpropagate
 from ..scalar import ops
 from ..scalar.sums import slopes
 from .blame import Failure, error, first_bad_value
@@ -23,7 +23,6 @@ from .kernels import all_finite
 from .liveness import Liveness, feeding
 from .ops import ArrayOp
 
-Grads = dict[Node, Any]
 Pass = Callable[[list[Node], Any], Grads]
 SavedOf = Callable[[Node], tuple[Any, ...]]
 
@@ -66,7 +65,7 @@ def attempt(run: Pass, nodes: list[Node], upstream: Any) -> Grads:
 
 def came_out_finite(grads: Grads, ends: Iterable[Node]) -> bool:
     """Whether a pass got through, with a finite gradient at each of `ends`."""
-    return bool(grads) and all(map(all_finite, map(grads.__getitem__, ends)))
+    return bool(grads) and all(all_finite(grads[end]) for end in ends)
 
 
 def accumulate(leaf: Node, grad: Any) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from .. import hooks
 from ..engine import Node
 from ..scalar import ops
-from . import functions, reductions
+from . import comparisons, functions, reductions
 from .apply import as_tensor, call, stack
 from .convert import Data, numbers
 from .functions import concatenate
@@ -36,7 +36,7 @@ def function(asked: Function, args: tuple[Any, ...], options: dict[str, Any]) ->
     name = f"{asked.__module__}.{asked.__name__}".replace("numpy", "np")
     if asked not in FUNCTIONS:
         raise _no_rule(name)
-    if options or len(args) > 2:
+    if options or len(args) > 1:
         try:
             _signature(FUNCTIONS[asked]).bind(*args, **options)
         except TypeError as error:
@@ -111,7 +111,7 @@ UFUNCS: dict[Any, Function] = {
         ops.add, ops.sub, ops.mul, ops.div, ops.maximum, ops.minimum, ops.neg, ops.absolute,
         ops.exp, ops.log, ops.sqrt, ops.sin, ops.cos, ops.tan, ops.atan, ops.tanh, ops.sign,
         ops.floor)},
-    **{KERNELS[op]: partial(functions.compare, op) for op in ops.COMPARISONS},
+    **{KERNELS[op]: partial(comparisons.compare, op) for op in ops.COMPARISONS},
     **{f: partial(_of_data, f) for f in (np.isnan, np.isinf, np.isfinite)},
     np.power: functions.power,
     np.matmul: matmul,
@@ -121,8 +121,8 @@ UFUNCS: dict[Any, Function] = {
     np.reciprocal: lambda x: 1 / x,
     np.log2: lambda x: x.log() / math.log(2),
     np.log10: lambda x: x.log() / math.log(10),
-    np.bitwise_and: partial(functions.logic, ops.minimum),
-    np.bitwise_or: partial(functions.logic, ops.maximum),
+    np.bitwise_and: partial(comparisons.logic, ops.minimum),
+    np.bitwise_or: partial(comparisons.logic, ops.maximum),
 }
 FUNCTIONS: dict[Any, Function] = {
     **{getattr(np, name): partial(_reduce, name) for name in ("sum", "mean", "max", "min", "prod")},

@@ -5,7 +5,7 @@ Turning each into a whole array at once would make a loop over `t[i]` take quadr
 
 from typing import Any
 
-from ..engine import Node
+from ..engine import Grads, Node
 from .ieee import quiet
 from .indexing import scatter
 
@@ -19,7 +19,7 @@ class Parts:
         self.pieces: list[Any] = []
 
     @staticmethod
-    def of(tensor: Node, grads: dict[Node, Any]) -> "Parts":
+    def of(tensor: Node, grads: Grads) -> "Parts":
         if not isinstance(grads[tensor], Parts):
             grads[tensor] = Parts(grads[tensor])
         return grads[tensor]
@@ -28,11 +28,10 @@ class Parts:
         self.indices.append(at)
         self.pieces.append(piece)
 
-    def __add__(self, piece: Any) -> "Parts":
-        """Take in a gradient for all of the Tensor."""
+    def add_whole(self, piece: Any) -> None:
         self.whole = piece if type(self.whole) is float else self.whole + piece
-        return self
 
     @quiet
     def total(self, shape: tuple[int, ...]) -> Any:
-        return (self + scatter(*self.pieces, self.indices, shape)).whole
+        self.add_whole(scatter(*self.pieces, self.indices, shape))
+        return self.whole

@@ -19,6 +19,7 @@ class Storage:
 
     _loan: "weakref.ref[Array] | None" = None  # dead once nobody holds it, or a view of it
     _pin: Array | None = None  # a copy that never moves, for native code
+    version = 0  # counts changes, so that a reader in another thread never puts old ones back
 
     def __init__(self, array: Array) -> None:
         self._kept = array  # what graphs hold
@@ -26,38 +27,46 @@ class Storage:
 
     def snapshot(self) -> Array:
         """The present numbers, in an array that will never change."""
-        latest = self.latest
-        if latest is self._kept:
-            return latest
-        if latest is self._pin:
-            self.replace(latest.copy())
-        elif self.on_loan() is None:
-            self.replace(latest)
-        elif latest.tobytes() != self._kept.tobytes():
-            self._kept = latest.copy()
-        return self._kept
+        version, kept, latest = self.version, self._kept, self.latest
+        if latest is kept:
+            return kept
+        if latest.tobytes() != kept.tobytes():
+            kept = latest.copy()
+        is_borrowed = self.on_loan() is not None
+        if version == self.version:
+            self._kept, self.latest = kept, latest if is_borrowed else kept
+        return kept
 
     def lend(self) -> Array:
         """An array that stands for the numbers, changes in place included, until `replace`."""
-        loan, latest = self.on_loan(), self.latest
+        version, loan, latest = self.version, self.on_loan(), self.latest
         if loan is None:
             if latest is self._kept or latest is self._pin:
                 latest = np.array(latest, order="C")
             loan = np.asarray(latest.data)  # by way of a buffer, so that its views keep it alive
-            self._loan, self.latest = weakref.ref(loan), latest
+            reference = weakref.ref(loan)
+            if version == self.version:
+                self._loan, self.latest, self.version = reference, latest, version + 1
         return loan
 
     def on_loan(self) -> Array | None:
         """The array that stands for the numbers, if somebody still holds it."""
-        loan = self._loan
-        return None if loan is None or self.latest is self._pin else loan()
+        loan, latest = self._loan, self.latest
+        return None if loan is None or latest is self._kept or latest is self._pin else loan()
 
     def replace(self, array: Array) -> None:
         """Take new numbers. An array that was lent earlier keeps the old ones."""
-        self._kept, self.latest, self._loan = array, array, None
+        self._kept = self.latest = array
+        self.version += 1
+
+    def replace_at(self, at: tuple[int, ...], number: float) -> None:
+        """Take one new number, likewise."""
+        if self.on_loan() is not None:
+            self.replace(self.latest.copy())
+        self.lend()[at] = number
 
     def pin(self) -> Array:
-        """The present numbers, always at the same address. After writing there, set `latest`."""
+        """The present numbers, always at the same address. After writing there, call `written`."""
         if self._pin is None:
             self._pin = np.empty(self._kept.shape)
         self._pin[...] = self.latest
@@ -65,11 +74,25 @@ class Storage:
             self.latest = self._pin
         return self._pin
 
+    def written(self, pinned: Array) -> None:
+        """The pinned copy has new numbers."""
+        self.latest = pinned
+        self.version += 1
+
 
 class ArrayNode(Node):
     """The half of a Tensor that holds things: numbers, gradient, and which cells are frozen."""
 
-    __slots__ = ("__weakref__", "_lent_grad", "axis_added", "shape", "span", "storage", "trainable")
+    __slots__ = (
+        "__weakref__",
+        "_lent_grad",
+        "_own_grad",
+        "axis_added",
+        "shape",
+        "span",
+        "storage",
+        "trainable",
+    )
 
     trainable: bool | Array  # a mask, once only some cells are frozen
 
@@ -90,7 +113,8 @@ class ArrayNode(Node):
         self.axis_added = False  # whether it comes straight from reshape, keepdims or [:, None]
         self.span: Any = None  # for pictures: the layer that this is the output of
         self._grad: Array | None = None
-        self._lent_grad: Array | None = None
+        self._lent_grad: Array | None = None  # the copy that `.grad` shows
+        self._own_grad: Array | None = None  # a copy that nobody else holds, for cells to write to
 
     @property
     def requires_grad(self) -> bool:
@@ -123,17 +147,36 @@ class ArrayNode(Node):
     def grad(self) -> Array:
         """The slopes that `backward()` found here, in the shape of the data."""
         hooks.on_access(".grad")
-        if self._grad is None:  # looking must not make it seem that a pass has been here
+        grad = self._grad
+        if grad is None:  # looking must not make it seem that a pass has been here
             if self._lent_grad is None:
                 self._lent_grad = np.zeros(self.shape)
-        elif self._grad is not self._lent_grad:  # other nodes may share the pass's own array
-            self._grad = self._lent_grad = np.array(self._grad, float, order="C")
-        return self._lent_grad
+            return self._lent_grad
+        if grad is self._lent_grad:
+            return grad
+        copy = np.array(grad, float, order="C")  # other nodes may share the pass's own array
+        if self._grad is grad:  # unless another thread has been here meanwhile
+            self._grad = self._lent_grad = copy
+        return copy
 
     @grad.setter
     def grad(self, grad: Data | None) -> None:
-        if grad is None or grad is not self._grad:
+        hooks.on_access(".grad")
+        if grad is None or grad is not self._grad:  # `t.grad *= 2` works in place
             self.assign_grad(None if grad is None else self._fitted(grad, ".grad"))
+
+    def grad_at(self, at: tuple[int, ...]) -> float:
+        """One cell of the gradient."""
+        whole = self._lent_grad if self._grad is None else self._grad
+        return 0.0 if whole is None else float(whole[at])
+
+    def assign_grad_at(self, at: tuple[int, ...], number: float) -> None:
+        """Set one cell of the gradient, and leave any array that was read earlier alone."""
+        whole = self.peek_grad()
+        if whole is None or whole is not self._own_grad:
+            whole = self._own_grad = np.full(self.shape, 0.0 if whole is None else whole)
+            self.assign_grad(whole)
+        whole[at] = number
 
     def _fitted(self, data: Data, what: str) -> Array:
         array = as_array(data, what, copy=False)

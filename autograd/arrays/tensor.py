@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import engine, hooks
-from ..engine import Node, add, div, mul, neg, sub
+from ..engine import Grads, Node, add, div, mul, neg, sub
 from ..scalar.modes import observer
 from . import cells, chain, indexing, ops, reductions
 from .convert import Array, Data, as_array
@@ -57,8 +57,8 @@ class Tensor(ArrayNode):
             )
         return given
 
-    def hand_back(self, grads: dict[Node, Any]) -> None:
-        if self.op is None:
+    def hand_back(self, grads: Grads) -> None:
+        if self.op is None:  # a leaf only collects what it was sent
             chain.gather(self, grads)
         else:
             chain.hand_back(self, grads, self.saved, self.wanted)

@@ -9,13 +9,13 @@ import numpy as np
 
 from .. import hooks
 from ..arrays.apply import as_tensor
-from ..arrays.cells import Cell, home
+from ..arrays.cells import home
 from ..arrays.convert import Array, numbers
 from ..arrays.tensor import Tensor
-from ..engine import Node, Value
+from ..engine import Node, Value, birthdays
 from ..scalar.modes import muted, setting
 from .derivatives import cells_of, nested
-from .slopes import gradients
+from .slopes import gradients, history
 from .trees import leaves, rebuild
 
 EPSILON = np.finfo(float).eps
@@ -65,7 +65,7 @@ def gradcheck(
     gives several numbers, all are checked, and each row shows the worst. At a kink, any slope
     between the one on the left and the one on the right is accepted.
 
-    A tracked leaf is nudged where it is, and put back. So fn may also reach it through a model.
+    A weight that fn reaches through its model is nudged where it is, and put back.
 
     >>> gradcheck(lambda a, b: a * b**2, 2.0, 3.0)
     input          analytic           numeric
@@ -73,8 +73,8 @@ def gradcheck(
     #1                   12                12  ok
     <gradcheck: 2 of 2 slopes agree>
     """
-    given = leaves(inputs)
-    nodes = [_to_nudge(x) for x in given]
+    given, start = leaves(inputs), next(birthdays)
+    nodes = [_new_leaf(x) for x in given]
     if not any(numbers(node).size for node in nodes):
         raise TypeError("gradcheck needs a point to check at, as in gradcheck(fn, 2.0).")
 
@@ -83,8 +83,16 @@ def gradcheck(
             out = as_tensor(fn(*rebuild(inputs, nodes))).reshape(-1)
         return out if isinstance(out, Tensor) else Tensor(out, requires_grad=False)
 
+    older = history(run(), since=start)
+    outside = [home(node)[0] for node in older if node.born < start and node.requires_grad]
+    if all(node.is_leaf for node in outside):  # a result from outside would not follow a nudge
+        reached = set(outside)
+        for i, x in enumerate(given):
+            if _is_tracked_leaf(x) and home(x)[0] in reached:
+                nodes[i] = x
     owners = [home(node)[0] for node in nodes]
     slopes = [gradients(cell, owners, as_nodes=False) for cell in cells_of(run())]
+    used = {owner for found in slopes for owner in found}
     rows = []
     for i, node in enumerate(nodes):
         owner, place = home(node)
@@ -94,12 +102,16 @@ def gradcheck(
                 numbers(found[owner])[place + at] if owner in found else 0.0 for found in slopes
             ]
             with np.errstate(all="ignore"), setting(muted, True):  # a nudge may leave the domain
-                measured = _measure(partial(_nudged, run, node, at), float(numbers(node)[at]))
+                measured = _measure(
+                    partial(_nudged, run, owner, place + at), float(numbers(node)[at])
+                )
                 rows.append(_judge(f"{name}{list(at) or ''}", np.array(analytic), measured, rtol))
-    if not any(slopes) and not any(row.numeric for row in rows):
+    # A plain copy of a model's weight has slope 0 both ways, which would prove nothing.
+    idle = [x for x, owner in zip(given, owners, strict=True) if owner not in used]
+    if Report(rows).ok and (not used or (outside and not all(map(_is_tracked_leaf, idle)))):
         raise ValueError(
-            "There is nothing to check: the result does not depend on these inputs. Compute it "
-            "from the function's arguments, or pass the model's own unfrozen weight, not its .data."
+            "There is nothing to check for an input that the result does not depend on. Use the "
+            "function's arguments, or pass the model's own unfrozen weight, not its .data."
         )
     report = Report(rows)
     if verbose:
@@ -107,29 +119,34 @@ def gradcheck(
     return report
 
 
-def _to_nudge(given: object) -> Value | Tensor:
-    """The node itself if it is a leaf with nothing frozen, or a cell of one; else a new leaf."""
-    if isinstance(given, (Value, Tensor)):
-        owner = home(given)[0]
-        if owner.op is None and np.all(
-            owner.trainable if isinstance(owner, Tensor) else owner.requires_grad
-        ):
-            return given
+def _new_leaf(given: object) -> Value | Tensor:
     point = numbers(given)
     return Tensor(point) if np.ndim(point) else Value(point)
 
 
-def _nudged(
-    run: Callable[[], Tensor], node: Value | Tensor, at: tuple[int, ...], x: float
-) -> Array:
-    """The outputs, with x in that cell of the node."""
-    cell = Cell(node, at) if isinstance(node, Tensor) else node
-    was = cell.data
+def _is_tracked_leaf(given: object) -> bool:
+    """Whether this is a leaf with nothing frozen, or a cell of one."""
+    if not isinstance(given, Node) or not given.is_leaf:
+        return False
+    owner = home(given)[0]
+    return owner.trainable is True if isinstance(owner, Tensor) else owner.requires_grad
+
+
+def _nudged(run: Callable[[], Tensor], owner: Node, at: tuple[int, ...], x: float) -> Array:
+    """The outputs, with x in that cell of a leaf."""
+
+    def put(number: float) -> None:
+        if isinstance(owner, Tensor):
+            owner.data[at] = number
+        else:
+            owner.assign(number)
+
+    was = float(numbers(owner)[at])
     try:
-        cell.data = x
+        put(x)
         return run().peek()
     finally:
-        cell.data = was
+        put(was)
 
 
 def _judge(name: str, analytic: Array, measured: tuple[Array, ...], rtol: float) -> Slope:

@@ -15,21 +15,22 @@ from ..arrays.apply import as_tensor
 from ..arrays.convert import numbers
 from ..arrays.indexing import index
 from ..arrays.tensor import Tensor
-from ..engine import Node, Value, backpropagate
+from ..engine import Grads, Node, Value, backpropagate
 from ..scalar import ops
 from ..scalar.convert import as_float
 from ..scalar.modes import muted, observer, setting
+from .walks import ancestors
 
 
-def gradients(root: Node, variables: Sequence[Node], *, as_nodes: bool) -> dict[Node, Any]:
+def gradients(root: Node, variables: Sequence[Node], *, as_nodes: bool) -> Grads:
     """d root / d variable, for each variable that the root depends on."""
-    upstream = root.first_gradient() if isinstance(root, Tensor) else 1.0
+    upstream = root.first_gradient()
     nodes = _between(variables, root)
     reached = set(nodes)
     ends = [variable for variable in variables if variable in reached]
     saved_of = _saved_nodes if as_nodes else masked.saved_numbers
 
-    def step(node: Node, grads: dict[Node, Any]) -> None:
+    def step(node: Node, grads: Grads) -> None:
         wanted = [i for i in node.wanted if node.operands[i] in grads]
         chain.hand_back(node, grads, saved_of(node) if wanted else (), wanted)
 
@@ -58,13 +59,11 @@ def like(variable: Node, slope: Any, as_node: bool) -> Any:
 
 def history(root: Node, since: int) -> list[Node]:
     """The engine's `order`, without looking behind the nodes that were born before `since`."""
-    nodes, seen = [root], {root}
-    for node in nodes:
-        for i in node.wanted if node.born >= since else ():
-            if node.operands[i] not in seen:
-                seen.add(node.operands[i])
-                nodes.append(node.operands[i])
-    return sorted(nodes, key=lambda node: -node.born)
+
+    def sources(node: Node) -> list[Node]:
+        return [node.operands[i] for i in node.wanted] if node.born >= since else []
+
+    return ancestors([root], sources)[::-1]
 
 
 def _between(variables: Sequence[Node], root: Node) -> list[Node]:

@@ -29,8 +29,10 @@ def jit(fn: Callable[..., Any]) -> Callable[..., Any]:
     return trace.jit(fn)
 
 
-def compiled_step(describe: Callable[..., Any], eager: Callable[..., float]) -> Any:
+def compiled_step(
+    describe: Callable[..., Any], eager: Callable[..., float]
+) -> Callable[..., float]:
     """A native `step(X, y)`. `describe(X, y)` gives (loss, new weights, gradients) as nodes."""
-    from . import trace
+    from .step import CompiledStep
 
-    return trace.compiled_step(describe, eager)
+    return CompiledStep(describe, eager)

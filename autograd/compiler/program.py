@@ -133,8 +133,9 @@ class Program:
             if status >= 0:
                 status = self._resume(status)
         finally:
-            for storage, pinned in self._written:
-                storage.latest = pinned
+            if status == DONE or self._state[STEPS]:  # a loop may have got part of the way
+                for storage, pinned in self._written:
+                    storage.written(pinned)
             for leaf, array in self._changed:
                 leaf.assign(array.item())
             for leaf, grad in self._grads:

@@ -13,6 +13,7 @@ from ..arrays.apply import as_tensor
 from ..arrays.cells import Cell
 from ..arrays.indexing import index
 from ..arrays.ops import ArrayOp
+from ..calculus.walks import ancestors
 from ..engine import Node, Op, Value
 from ..scalar import ops, sums
 from .tape import TraceError
@@ -39,9 +40,7 @@ class Graph:
         self.terms: list[Term] = []
         self.captured: dict[Node, Term] = {}
         self.of: dict[Node, Term] = {node: Term(None, [], node.shape) for node in inputs}
-        self.in_update = (
-            False  # an optimiser's arithmetic may round differently, if that is quicker
-        )
+        self.in_update = False  # an optimiser's arithmetic may round otherwise, if that is quicker
         self._constants: dict[Any, Term] = {}
         self.one, self.zero = self.constant(1.0), self.constant(0.0)
 
@@ -53,15 +52,9 @@ class Graph:
 
     def add(self, roots: list) -> list[Term]:
         """Take in nodes, with all that they depend on."""
-        new = list({root: None for root in roots if isinstance(root, Node) and root not in self.of})
-        seen = set(new)
-        for node in new:
-            for operand in node.operands:
-                if isinstance(operand, Node) and operand not in seen and operand not in self.of:
-                    seen.add(operand)
-                    new.append(operand)
-        for node in sorted(new, key=lambda node: node.born):
-            self.of[node] = self._term(node)
+        for node in ancestors(roots, lambda node: () if node in self.of else node.operands):
+            if node not in self.of:
+                self.of[node] = self._term(node)
         return [self.of[root] if isinstance(root, Node) else self.constant(root) for root in roots]
 
     def _term(self, node: Node) -> Term:

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays.apply import as_operand
+from ..arrays.comparisons import is_mask
 from ..arrays.convert import Array, numbers
-from ..arrays.functions import is_mask
 from ..arrays.indexing import take
 from ..arrays.ops import ArrayOp
 from ..arrays.tensor import Tensor

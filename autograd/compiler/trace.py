@@ -6,15 +6,15 @@ eagerly instead. So errors and diagnoses are the eager ones.
 
 from collections.abc import Callable
 from functools import partial, wraps
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
 from .. import hooks
 from ..arrays.apply import as_tensor
+from ..arrays.comparisons import is_mask
 from ..arrays.convert import as_array, holds_nodes, numbers
-from ..arrays.functions import is_mask
 from ..arrays.tensor import Tensor
 from ..calculus.derivatives import nested
 from ..calculus.trees import leaves, rebuild, tree_map
@@ -28,27 +28,36 @@ from .watch import Watch
 MAX_PROGRAMS = 8  # for each function; the oldest goes first
 
 
+class Traced(NamedTuple):
+    """What one trace of a function has left."""
+
+    watch: Watch
+    program: Program
+    form: object  # the nesting of the outputs
+    readers: list[Callable[[], object]]  # one for each output
+
+
 class Compiled:
     """A function with its programs. `describe` returns (outputs, new weights, gradients)."""
 
     def __init__(self, describe: Callable) -> None:
         self.describe = describe
-        self.programs: list[tuple[Any, Watch, Program, Any]] = []
+        self.programs: list[tuple[object, Traced]] = []
 
-    def find(self, key: Any, args: Any) -> tuple | None:
-        """The entry for these arguments. None if they lead to inf or nan before there is one."""
-        for entry in self.programs:
-            if entry[0] == key and entry[1].holds():
-                return entry
+    def find(self, key: object, args: object) -> Traced | None:
+        """The trace for these arguments. None if they lead to inf or nan before there is one."""
+        for known, traced in self.programs:
+            if known == key and traced.watch.holds():
+                return traced
         native_machine()  # without numba, fail before tracing
         try:
-            entry = (key, *self._trace(args))
+            traced = self._trace(args)
         except FloatingPointError:
             return None
-        self.programs = [entry, *self.programs[: MAX_PROGRAMS - 1]]
-        return entry
+        self.programs = [(key, traced), *self.programs[: MAX_PROGRAMS - 1]]
+        return traced
 
-    def _trace(self, args: Any) -> tuple:
+    def _trace(self, args: object) -> Traced:
         settings = [x for x in leaves(args) if not _is_data(x)]
         for _ in range(2):  # the first run may set things up, such as a layer's neurons
             watch = Watch(self.describe, *settings)
@@ -80,7 +89,7 @@ class Compiled:
                 _reader(x, next(views) if isinstance(x, Node) else x) for x in leaves(outputs)
             ]
         watch.also(program.captured)
-        return watch, program, (tree_map(lambda _: None, outputs), readers)
+        return Traced(watch, program, tree_map(lambda _: None, outputs), readers)
 
 
 def jit(fn: Callable) -> Callable:
@@ -97,8 +106,8 @@ def jit(fn: Callable) -> Callable:
         if observer() or nested.get() or any(x is None for x in data):
             return fn(*args, **kwargs)  # part of a larger graph, which must see every op
         draws = []
-        if entry := compiled.find(key, (args, kwargs)):
-            _, _, program, (form, readers) = entry
+        if traced := compiled.find(key, (args, kwargs)):
+            _, program, form, readers = traced
             with program.lock:
                 for view, x in zip(program.inputs, data, strict=True):
                     view[...] = x
@@ -114,66 +123,13 @@ def jit(fn: Callable) -> Callable:
     return run
 
 
-def compiled_step(describe: Callable, eager: Callable) -> Callable:
-    compiled = Compiled(describe)
-
-    def find(X: np.ndarray, y: np.ndarray) -> Program | None:
-        key = X.shape, X.dtype, y.shape, y.dtype
-        entry = compiled.find(key, ((X, y), NO_OPTIONS)) if hooks.recording.get() else None
-        return entry[2] if entry else None
-
-    def step(X: Any, y: Any) -> float:
-        if type(X) is not ndarray or type(y) is not ndarray or OBJECT in (X.dtype, y.dtype):
-            if any(isinstance(x, Node) and x.requires_grad for x in map(as_tensor, (X, y))):
-                return eager(X, y)  # these want gradients of their own
-            X, y = (np.asarray(x if is_mask(x) else as_tensor(x)) for x in (X, y))
-        if not (program := find(X, y)):
-            return eager(X, y)
-        with program.lock:
-            inputs = program.inputs
-            inputs[0][...], inputs[1][...] = X, y
-            return program.outputs[0].item() if program.run() else redo(program, X, y)
-
-    def redo(program: Program, X: Any, y: Any) -> float:
-        with setting(replay, [view.copy() for view in program.draws]):
-            return eager(X, y)
-
-    def loop(data: tuple, batches: Any, losses: np.ndarray) -> None:
-        """A step for each cell of `losses`: on those rows of (X, y), or on all rows."""
-        floats = tuple(np.ascontiguousarray(array, float) for array in data)
-        if batches is not None:
-            batches, n = np.ascontiguousarray(batches, np.int64), min(map(len, data))
-            if len(batches) != len(losses) or batches.min() < 0 or batches.max() >= n:
-                raise ValueError("Each loss needs one batch of row numbers within the data.")
-
-        def batch(i: int) -> tuple:
-            return data if batches is None else tuple(array[batches[i]] for array in data)
-
-        done = 0
-        while done < len(losses):
-            if program := find(*batch(done)):
-                with program.lock:
-                    rest = None if batches is None else batches[done:]
-                    done += program.loop(floats, rest, losses[done:])
-            if done < len(losses):
-                losses[done] = redo(program, *batch(done)) if program else eager(*batch(done))
-                done += 1
-
-    step.loop = loop  # type: ignore[attr-defined]
-    return step
-
-
-OBJECT = np.dtype(object)
-NO_OPTIONS: dict = {}
-
-
-def _is_data(x: Any) -> bool:
+def _is_data(x: object) -> bool:
     """Numbers and arrays may change from call to call. Anything else is a setting."""
     numeric = isinstance(x, REAL) or hasattr(type(x), "__array__")
     return numeric and not isinstance(x, (bool, np.bool_, str))
 
 
-def _signature(x: Any, data: list) -> Any:
+def _signature(x: object, data: list) -> object:
     """What a program depends on in its arguments. Their numbers go to `data`; a node gives None."""
     if type(x) is ndarray and x.dtype.kind in "iuf":
         data.append(x)
@@ -191,7 +147,7 @@ def _signature(x: Any, data: list) -> Any:
     return (type(x), x) if isinstance(x, (str, bool, np.bool_)) else (type(x), id(x))
 
 
-def _as_node(tape: Tape, x: Any) -> Any:
+def _as_node(tape: Tape, x: object) -> object:
     if not _is_data(x):
         return x
     array = as_array(x, "an argument")
@@ -200,7 +156,7 @@ def _as_node(tape: Tape, x: Any) -> Any:
     return node
 
 
-def _opened(x: Any) -> Any:
+def _opened(x: object) -> object:
     if isinstance(x, np.ndarray) and holds_nodes(x):
         return as_tensor(x)
     if not isinstance(x, (Node, str, type(None))) and not _is_data(x) and type(x) is not bool:
@@ -211,7 +167,7 @@ def _opened(x: Any) -> Any:
     return x
 
 
-def _reader(x: Any, view: Any) -> Callable:
+def _reader(x: object, view: Any) -> Callable:
     """A function that gives this output as plain numbers of the caller's own."""
     if not isinstance(x, Node):
         return np.array(x).copy if isinstance(x, np.ndarray) else lambda: x

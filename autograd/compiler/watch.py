@@ -81,7 +81,8 @@ class Watch:
             self._dice.append(item)
             return [x for x in gc.get_referents(item) if isinstance(x, (Iterator, tuple))]
         if isinstance(item, ModuleType):
-            self._modules += [] if _in_library(item.__name__) else [item]
+            if not _in_library(item.__name__):
+                self._modules.append(item)
             return []
         if isinstance(item, type):
             own = not _in_library(item.__module__)
@@ -108,8 +109,9 @@ class Watch:
         if hasattr(item, "__dict__"):
             found += self._view(vars(item).values())
         for kind in type(item).__mro__:
-            slots = [k for k, v in vars(kind).items() if isinstance(v, MemberDescriptorType)]
-            found += self._read(item, slots if "__slots__" in vars(kind) else [])
+            if "__slots__" in vars(kind):
+                slots = [k for k, v in vars(kind).items() if isinstance(v, MemberDescriptorType)]
+                found += self._read(item, slots)
         return found
 
     def _of_function(self, function: FunctionType) -> list:

@@ -6,6 +6,14 @@ SQRT_2 = math.sqrt(2)
 SQRT_2PI = math.sqrt(2 * math.pi)
 
 
+def sign(x: float) -> float:
+    if x > 0:
+        return 1.0
+    if x < 0:
+        return -1.0
+    return abs(x)  # 0 or nan
+
+
 def sigmoid(x: float) -> float:
     small = math.exp(-abs(x))  # never overflows
     return (1 if x >= 0 else small) / (1 + small)

@@ -15,7 +15,7 @@ from .kernels import SQRT_2PI
 
 # fmt: off
 # Steps are flat wherever they have a slope, so they have no rules. True is 1 and False is 0.
-sign = Op("sign", lambda x: x if x != x else 1.0 * (x > 0) - (x < 0))
+sign = Op("sign", kernels.sign)
 floor = Op("floor", np.floor)
 greater = Op("greater", operator.gt)
 greater_equal = Op("greater_equal", operator.ge)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import engine
-from ..engine import Node, Op, Value
+from ..engine import Grads, Op, Value
 
 
 class Sum(Op):
@@ -16,7 +16,7 @@ class Sum(Op):
 
     def __call__(self, *inputs: Any) -> Value:
         node = engine.apply(self, *inputs)
-        node.__class__ = SumValue
+        node.__class__ = SumValue  # the engine made a plain Value, whose turn expects many rules
         return node
 
 
@@ -26,7 +26,7 @@ class SumValue(Value):
     __slots__ = ()
     op: Sum | None
 
-    def hand_back(self, grads: dict[Node, Any]) -> None:
+    def hand_back(self, grads: Grads) -> None:
         if self.op is None:
             return
         upstream, local = grads[self], self.op.rules[0](self.saved)

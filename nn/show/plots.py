@@ -1,12 +1,14 @@
 """One-call plots. Each draws on `ax`, or on a new figure, and returns the Axes."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from autograd import no_grad
-from autograd.arrays import as_array, numbers
+from autograd.arrays import Data, as_array, numbers
 from autograd.extras import need
 
 from ..dense import Layer, Neuron
@@ -14,12 +16,15 @@ from ..losses import mse
 from ..metrics import CLEARLY_RAW, confusion_matrix, labels
 from ..module import Module, as_rows, in_mode, plain
 
+if TYPE_CHECKING:  # matplotlib is optional
+    from matplotlib.axes import Axes
 
-def _axes(ax: Any) -> Any:
+
+def _axes(ax: Axes | None) -> Any:
     return ax or need("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
 
 
-def plot_history(history: dict, *, metric: str = "loss", ax: Any = None) -> Any:
+def plot_history(history: dict, *, metric: str = "loss", ax: Axes | None = None) -> Axes:
     """Learning curves: the loss or a metric by epoch, for the training and the held-out data.
 
     >>> plot_history({"loss": [3, 2, 1]}).get_ylabel()
@@ -31,7 +36,7 @@ def plot_history(history: dict, *, metric: str = "loss", ax: Any = None) -> Any:
     for key, name, style in ((metric, "training", "-"), (f"val_{metric}", "validation", "--")):
         if key in history:
             ax.plot(history[key], style, label=name, marker="o" if len(history[key]) < 2 else "")
-            shown += history[key]
+            shown.extend(history[key])
     if (best := getattr(history, "best_epoch", None)) is not None:
         ax.axvline(best, color="grey", linestyle=":", label="weights kept")
     if shown and 0 < 20 * min(shown) < max(shown):
@@ -43,8 +48,14 @@ def plot_history(history: dict, *, metric: str = "loss", ax: Any = None) -> Any:
 
 
 def plot_boundary(
-    model: Module, X: Any, y: Any, *, neurons: bool = True, threshold: Any = None, ax: Any = None
-) -> Any:
+    model: Module,
+    X: Any,
+    y: Any,
+    *,
+    neurons: bool = True,
+    threshold: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Where a model with two inputs predicts each class, with the samples on top.
 
     Each dashed line is where one neuron of the first hidden layer has a weighted sum of 0.
@@ -101,8 +112,8 @@ def plot_loss_surface(
     params: Sequence | None = None,
     path: Any = None,
     span: float = 1.0,
-    ax: Any = None,
-) -> Any:
+    ax: Axes | None = None,
+) -> Axes:
     """Contours of the loss as two weights vary, by default the model's first two.
 
     `path` is the pairs of numbers that they took in training. The plot reaches `span` beyond it.
@@ -140,8 +151,13 @@ def plot_loss_surface(
 
 
 def plot_confusion(
-    prediction: Any, target: Any, *, names: Any = None, threshold: Any = None, ax: Any = None
-) -> Any:
+    prediction: Data,
+    target: Data,
+    *,
+    names: Any = None,
+    threshold: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """The confusion matrix as a picture. `names[k]` is what to call class k.
 
     >>> plot_confusion([0, 1, 1], [0, 1, 0], names=["cat", "dog"]).get_xlabel()

@@ -164,20 +164,56 @@ def test_define_op():
 
 @pytest.mark.parametrize(
     "forward",
-    [lambda a: a[::-1], np.flip, np.cumsum, np.sum, np.diff, lambda a: a - a.mean(), np.sort],
+    [
+        lambda a: a[::-1],
+        np.flip,
+        np.cumsum,
+        np.sum,
+        np.diff,
+        lambda a: a - a.mean(),
+        np.sort,
+        lambda a: a / (a.max() + 1),
+        lambda a: a - a.min(),
+    ],
 )
-@pytest.mark.parametrize("data", [[1, 2, 3], [1, 1, 1], [0, 0], np.arange(70.0)])
+@pytest.mark.parametrize("data", [[1, 2, 3], [1, 1, 1], [0, 0], [0.5, 0.5], np.arange(70.0)])
 def test_an_op_that_is_not_elementwise_is_refused(forward, data):
     with pytest.raises(TypeError, match=r"not elementwise.*backward="):
         ag.define_op("f", forward, lambda a: 1)(Tensor(data))
 
 
+def newton_root(a):
+    root = a + 1
+    while np.max(abs(root * root - a)) > 1e-8:
+        root = (root + a / root) / 2
+    return root
+
+
+def fussy(a):
+    if np.any(a > 100):
+        raise RuntimeError("out of range")
+    return a
+
+
+def rounded_by_chance(a):
+    return np.floor(a + np.random.rand(3))
+
+
 @pytest.mark.parametrize(
     "forward",
-    [np.round, np.log1p, lambda a: a * [1, 2, 3], lambda a: 7, lambda a: a + np.random.rand(3)],
+    [
+        np.round,
+        np.log1p,
+        lambda a: a * [1, 2, 3],
+        lambda a: 7,
+        newton_root,
+        fussy,
+        rounded_by_chance,
+    ],
 )
 def test_an_elementwise_op_raises_no_false_alarm(forward):
-    assert ag.define_op("f", forward, lambda a: 1)(Tensor([0, 1, 2])).shape == (3,)
+    for _ in range(20):
+        assert ag.define_op("f", forward, lambda a: 1)(Tensor([0.5, 2, 100])).shape == (3,)
 
 
 def test_an_input_without_a_derivative_gets_no_gradient():
@@ -223,6 +259,14 @@ def test_gradcheck_reaches_a_weight_through_its_model(X, slope):
     assert (model.weight.data.tolist(), model.weight.peek_grad()) == (before, None)
     with pytest.raises(ValueError, match="nothing to check"):
         ag.gradcheck(lambda W: model(X), model.weight.data)
+    with pytest.raises(ValueError, match="nothing to check"):
+        ag.gradcheck(lambda W, k: model(X) + k * k, model.weight.data, 2.0)
+
+
+def test_gradcheck_holds_what_was_computed_outside_fixed():
+    t = Tensor([1, 2])
+    earlier = t.exp()
+    assert ag.gradcheck(lambda x: x * earlier * t.data, t)
 
 
 @pytest.mark.parametrize("x", [0.7, 1e-3, 300.0, np.array([0.2, -1.0])])

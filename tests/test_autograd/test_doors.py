@@ -28,6 +28,7 @@ from autograd import Tensor, Value
         (lambda: np.float64(Value(1.0)), r"\.item\(\)"),
         (lambda: np.asarray(Tensor([1.0])), r"\.data"),
         (lambda: np.fft.fft(Tensor([1.0])), "np.fft.fft"),
+        (lambda: np.linalg.norm(Tensor([1.0]), 2), "np.linalg.norm called this way"),
         (lambda: np.sinh(Value(1.0)), "np.sinh"),
         (lambda: np.add.reduce(Tensor([1.0])), "np.add.reduce"),
         (lambda: np.sum(Tensor([1.0]), where=[False]), "np.sum"),
@@ -169,7 +170,15 @@ def test_a_parameter_is_found_by_identity():
     assert model[0].bias in params
 
 
-@pytest.mark.parametrize("make", [lambda: Value(2), lambda: Tensor([2]), lambda: nn.Neuron(1).b])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Value(2),
+        lambda: Tensor([2]),
+        lambda: Tensor([2]).values()[0],
+        lambda: nn.Neuron(1).b,
+    ],
+)
 @pytest.mark.parametrize("mode", [contextlib.nullcontext, ag.no_grad])
 def test_an_update_that_would_only_rebind_the_name_is_refused(make, mode):
     p = leaf = make()
@@ -210,6 +219,7 @@ COLUMN, FLAT = Tensor([[1], [2]]), Tensor([1, 5])
         lambda: COLUMN[:, 0, None] * 2 - FLAT,
         lambda: COLUMN[None].squeeze(0) - FLAT,
         lambda: pd.Series([1, 5]) - COLUMN,
+        lambda: nn.Flatten()(COLUMN[:, :, None]) - np.ones(2),
     ],
 )
 @pytest.mark.parametrize("mode", [contextlib.nullcontext, ag.no_grad])

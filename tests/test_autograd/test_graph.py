@@ -71,8 +71,8 @@ def test_changing_a_tensor_leaves_earlier_graphs_alone(change, held):
     y.backward()
     assert t.grad.tolist() == [6, 8]
     assert (t * 1).data[0] != 3
-    if held:  # a step assigns, and the others work in place
-        assert alias.tolist() == [3, 4] if change is optimise else alias is t.data
+    if held:  # NumPy's own changes work in place, and the others assign
+        assert alias is t.data if change in (subtract, poke) else alias.tolist() == [3, 4]
 
 
 def test_assigning_never_alters_an_array_that_was_read_earlier():
@@ -101,10 +101,58 @@ def test_a_step_never_alters_an_array_that_was_read_earlier(jit):
     assert step([[1]], [0]) == 64
 
 
+def test_assigning_to_a_cell_never_alters_an_array_that_was_read_earlier():
+    t, path, grads = Tensor([1.0, 2.0]), [], []
+    for _ in range(3):
+        (t * t).sum().backward()
+        path.append(t.data)
+        grads.append(t.grad)
+        for cell in t.values():
+            cell.data -= 0.25 * cell.grad
+            cell.grad = 0
+    assert np.array_equal(path, [[1, 2], [0.5, 1], [0.25, 0.5]])
+    assert np.array_equal(grads, [[2, 4], [1, 2], [0.5, 1]])
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_looking_from_another_thread_loses_no_step(jit):
+    model, done = nn.Linear(300, 300), threading.Event()
+    model.weight = 0
+    step = nn.train_step(model, lambda out, y: out.sum(), nn.SGD(model, lr=1), jit=jit)
+    step(np.ones((1, 300)), [0])
+
+    def look():
+        while not done.wait(1e-4):
+            model.weight.data.max(), model.weight.grad.max(), model.weight * 1
+
+    thread = threading.Thread(target=look)
+    thread.start()
+    try:
+        for _ in range(499):
+            step(np.ones((1, 300)), [0])
+    finally:
+        done.set()
+        thread.join()
+    assert (model.weight.data == -500).all()
+
+
+@pytest.mark.parametrize("make", [lambda: Value(1), lambda: Tensor(1), lambda: nn.Neuron(1).b])
+def test_a_gradient_that_is_set_to_zero_lets_momentum_go_on(make):
+    p = make()
+    p.data, optimizer = 1, nn.SGD([p], lr=0.1, momentum=0.9)
+    for grad in (1, 0):
+        optimizer.zero_grad()
+        p.grad = grad
+        optimizer.step()
+    assert p.item() == pytest.approx(0.81)
+
+
 def test_reading_data_does_not_make_each_later_op_copy_it():
     t = Tensor(np.zeros(5))
     t.data[0] = 1
     assert t[0].saved[0] is t[1].saved[0] is t.storage.latest
+    picked = [t[i] for i in range(5) if t.data[i] == 0]
+    assert len({id(cell.saved[0]) for cell in picked}) == 1
 
 
 @pytest.mark.parametrize("looks", [False, True])

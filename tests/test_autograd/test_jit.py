@@ -155,6 +155,7 @@ def test_results_belong_to_the_caller():
         (lambda x, log=[]: x * len(log.append(1) or log), "changes something"),
         (lambda x, h=Value(1.0) * 2: x * h, "outside"),  # noqa: B008
         (lambda x, w=Value(1.0): x * w.data, r"\.data"),  # noqa: B008
+        (lambda x, w=Value(1.0): setattr(w, "grad", 0), r"\.grad"),  # noqa: B008
         (lambda x: (x * np.ones(2))[x * np.ones(2) > 0], "where"),
         (lambda x: np.argmax(x * np.ones(2)), "argmax"),
         (lambda x: types.SimpleNamespace(x=x), "can return"),

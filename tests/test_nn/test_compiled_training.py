@@ -128,6 +128,7 @@ def test_nothing_goes_stale(change):
         CHANGES[change](model, optimizer)
         losses += [step(X, TARGETS), step(X[:5], TARGETS[:5]), step(-X, TARGETS)]
         results.append([*losses, *weights(model), *[v.data for v in model(X[0])]])
+        results[-1] += list(model[0].weight.grad.flat)
     close(*results)
 
 
@@ -171,11 +172,12 @@ def test_nan_gets_the_eager_diagnosis_and_changes_nothing():
     model = nn.MLP(4, [5, 3])
     step = nn.train_step(model, nn.mse, nn.SGD(model, 0.1), jit=True)
     step(X, TARGETS)
-    before = weights(model)
+    before, held = weights(model), model[0].weight.data
     with pytest.raises(FloatingPointError, match=r"linear.*nan at \[0, 0\]"):
         step(X * np.nan, TARGETS)
     assert np.array_equal(weights(model), before)
     assert np.isfinite(model[0].weight.grad).all()
+    assert model[0].weight.data is held
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

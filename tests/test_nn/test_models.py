@@ -94,15 +94,14 @@ def test_cells_and_arrays_are_the_same_weights():
     layer = nn.Layer(2, 2, activation=None)
     neuron = layer.neurons[1]
     layer.weight, layer.bias = [[1, 2], [3, 4]], [0, 1]
-    array = layer.weight.data
     assert neuron([1, 1]).data == 8
     neuron.w[0].data = 10
     neuron.b = 0
     assert layer([1, 1])[1].data == neuron([[1, 1]]).item() == 14
-    array[1, 1] = 5
+    layer.weight.data[1, 1] = 5
     assert neuron([1, 1]).data == 15
     neuron.w = [Value(7), 8]
-    assert array.tolist() == [[1, 2], [7, 8]]
+    assert layer.weight.data.tolist() == [[1, 2], [7, 8]]
     assert isinstance(neuron.w, tuple)
     assert neuron.w[0] in layer.parameters()
 
@@ -136,6 +135,27 @@ def test_plain_numbers_and_untracked_tensors_are_copied_in():
     b.weight = b.weight * 0  # from itself alone, so no other weight is cut off
     assert a.weight.data.all()
     assert not own.data.any()
+
+
+def test_a_fresh_leaf_that_cannot_be_shared_is_copied_in():
+    layer = nn.Linear(2, 2)
+    layer.bias = Tensor(3.0)
+    layer.neurons[0].w, layer.neurons[0].b = Tensor([1, 2]), Tensor(4.0)
+    assert (layer.weight.data[0].tolist(), layer.bias.data.tolist()) == ([1, 2], [4, 3])
+    layer.bias = Value(5)
+    assert layer.bias.data.tolist() == [5, 5]
+
+
+def test_a_shallow_copy_has_neurons_of_its_own():
+    layer = nn.Linear(1, 1)
+    before, twin = layer([1]).data, copy.copy(layer)
+    twin.weight = Tensor([[5]])
+    assert (twin([1]).data, twin([[1]]).item(), layer([1]).data) == (5, 5, before)
+
+
+def test_parameters_pickle_without_their_model():
+    params = nn.Layer(1, 1, activation=lambda x: x * x).parameters()
+    assert [p.data for p in pickle.loads(pickle.dumps(params))] == [p.data for p in params]
 
 
 def test_a_copy_that_would_cut_a_weight_off_is_refused():

@@ -79,6 +79,22 @@ def test_a_listed_weight_that_is_replaced_is_an_error(jit):
     assert any(moved(model, nn.SGD(model.parameters()[6:], 0.1)))
 
 
+def test_parameters_that_were_listed_before_a_weight_was_replaced():
+    model = nn.MLP(2, [2, 2], activation="tanh")
+    params = model.parameters()
+    REPLACEMENTS["weight"](model)
+    assert all(moved(model, nn.SGD(params, 0.1)))
+    with pytest.raises(RuntimeError, match="Build the optimiser again"):
+        nn.SGD(list(params), 0.1).step()
+
+
+def test_a_weight_that_is_untied_from_one_layer_still_trains_in_the_other():
+    model = nn.MLP(2, [2, 2], activation="tanh")
+    REPLACEMENTS["tie"](model)
+    REPLACEMENTS["weight"](model)
+    assert sum(moved(model, nn.SGD([model[0].weight], 0.1))) == 4
+
+
 def test_a_copy_of_an_optimiser_follows_the_copy_of_its_model():
     model = nn.MLP(2, [2, 2], activation="tanh")
     twin, optimizer = copy.deepcopy((model, nn.Adam(model, 0.1)))
@@ -116,6 +132,7 @@ def test_an_update_that_overflows_changes_nothing():
         (lambda: nn.SGD([Value(1) * 2], 0.1), "leaves"),
         (lambda: nn.SGD([np.ones(2)], 0.1), "leaves"),
         (lambda: nn.SGD([Value(1)], -1), "lr"),
+        (lambda: nn.SGD([Value(1)], 1).step(clip=-1), "clip"),
         (lambda: nn.Adam([Value(1)], betas=(0.9, 1)), "betas"),
     ],
 )

@@ -11,7 +11,6 @@ from ...arrays.convert import Array
 from ...arrays.ieee import as_ieee, quiet
 from ...arrays.kernels import kernel
 from ...arrays.ops import ArrayOp, OpaqueOp
-from ...arrays.tensor import Tensor
 from ...calculus.derivatives import grad
 from ...engine import Node, backpropagate, order
 from ...scalar.modes import muted, setting
@@ -31,7 +30,7 @@ class Flow:
         root = self.root.node
         if not self.root.tracked:
             raise RuntimeError(hooks.NOTHING_TRACKED)
-        upstream = root.first_gradient() if isinstance(root, Tensor) else 1.0
+        upstream = root.first_gradient()
         self.seed, nodes = tidy(upstream), order(root)
         self.masked: dict[tuple[Node, int], Numbers] = {}  # by edge, if the pass met inf or nan
         grads = masked.attempt(backpropagate, nodes, upstream)

@@ -8,6 +8,7 @@ import numpy as np
 from ...arrays.cells import Cell, home
 from ...arrays.indexing import index
 from ...arrays.tensor import Tensor
+from ...calculus.walks import ancestors
 from ...engine import Node
 from ...methods import PARAMETER_ROLES
 from ..letters import to_ascii
@@ -119,15 +120,7 @@ class Snapshot:
 
 def _history(roots: Sequence[Node]) -> list[Node]:
     """The roots and all that went into them, tracked or not, oldest first."""
-    nodes, seen = list(dict.fromkeys(roots)), set(roots)
-    for node in nodes:  # the list grows as we go
-        if isinstance(node, Cell) and node.owner.op is None:
-            continue  # a weight is a leaf
-        for operand in node.operands:
-            if isinstance(operand, Node) and operand not in seen:
-                seen.add(operand)
-                nodes.append(operand)
-    return sorted(nodes, key=lambda node: node.born)
+    return ancestors(roots, lambda node: () if node.is_leaf else node.operands)
 
 
 def snapshot_of(loss: Node, caller: str) -> Snapshot:

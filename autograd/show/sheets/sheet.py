@@ -130,7 +130,11 @@ class Worksheet(Sheet):
         walk = Stepper(loss, lr)
         items = walk.snapshot.items
         has_arrays = any(item.shape or (item.op and not item.has_slopes) for item in items)
-        if has_arrays or not items[-1].op:
+        if not items[-1].op:
+            raise ValueError(
+                "A worksheet needs a computation, such as (3 * w - 5) ** 2, not a leaf."
+            )
+        if has_arrays:
             raise ValueError(
                 "A worksheet needs a computation on single numbers, and this one has a Tensor in "
                 "it. Use one sample, and write out any softmax or cross_entropy with exp and log."
