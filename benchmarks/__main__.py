@@ -25,17 +25,18 @@ def scalar(title, function, target):
 # fmt: off
 SECTIONS = {
     "Scalar code": [
-        scalar("25 mixed ops, forward and backward", "expression", 2),
-        scalar("24 ops, only `+`, `*` and relu", "plain_expression", None),
-        scalar("moons in plain `+` and `*`", "plain", 8),
-        scalar("moons, `MLP` one sample at a time", "mlp", 30),
-        scalar("memory of that graph", "memory", 10),
+        scalar("25 mixed ops, forward and backward", "expression", 1.5),
+        scalar("24 ops, only `+`, `*` and relu", "plain_expression", LEVEL),
+        scalar("moons in plain `+` and `*`", "plain", 6),
+        scalar("moons, `MLP` one sample at a time", "mlp", 20),
+        scalar("memory of that graph", "memory", 5),
     ],
     "Eager training": [
-        *[Row(f"`train_step`, {w}", f"training.eager {w}", peers(w, "PyTorch"), 3) for w in SMALL],
-        Row("`train_step`, mnist", "training.eager mnist", peers("mnist", *PEERS), LEVEL),
+        *[Row(f"`train_step`, {w}", f"training.eager {w}", peers(w, "PyTorch"), 1.5)
+          for w in SMALL],
+        Row("`train_step`, mnist", "training.eager mnist", peers("mnist", "PyTorch"), LEVEL),
         *[Row(f"`fit`, real digits, {n} epochs in batches of {n}", f"whole.fit_digits ours {n}",
-              {"scikit-learn": f"whole.fit_digits sklearn {n}"}, 1.5) for n in (200, 32)],
+              {"scikit-learn": f"whole.fit_digits sklearn {n}"}) for n in (200, 32)],
         *[Row(f"`train_step`, {w}", f"training.eager {w}", peers(w, "PyTorch")) for w in UNTUNED],
     ],
     "Compiled": [

@@ -65,7 +65,10 @@ def attempt(run: Pass, nodes: list[Node], upstream: Any) -> Grads:
 
 def came_out_finite(grads: Grads, ends: Iterable[Node]) -> bool:
     """Whether a pass got through, with a finite gradient at each of `ends`."""
-    return bool(grads) and all(all_finite(grads[end]) for end in ends)
+    for end in ends:
+        if end not in grads or not all_finite(grads[end]):
+            return False
+    return bool(grads)
 
 
 def accumulate(leaf: Node, grad: Any) -> Any:
