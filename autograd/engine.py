@@ -49,7 +49,7 @@ class Op:
 
 
 # The slope of a * b is b for a, and a for b. To add an op, write a line here, and a method beside
-# `tanh` in Value. A rule may use `math`; if it keeps to + - * / and ops, it serves arrays too.
+# `tanh` in Value. A rule may call `math`; only to serve arrays must it keep to + - * / and ops.
 add = Op("add", operator.add, lambda a, b, out: 1.0, lambda a, b, out: 1.0)
 sub = Op("sub", operator.sub, lambda a, b, out: 1.0, lambda a, b, out: -1.0)
 mul = Op("mul", operator.mul, lambda a, b, out: b, lambda a, b, out: a)
@@ -57,8 +57,8 @@ div = Op("div", operator.truediv, lambda a, b, out: 1 / b, lambda a, b, out: -ou
 neg = Op("neg", operator.neg, lambda x, out: -1.0)
 tanh = Op("tanh", math.tanh, lambda x, out: 1 - out * out)
 relu = Op("relu", lambda x: 0.0 if x <= 0 else x, lambda x, out: x > 0)  # True is 1, False is 0
-# x**n for a constant n, which needs no rule. The slope is n * x**(n - 1), except that for n = 0 we
-# use 0 * x**0: it is the same 0, and does not fail at x = 0.
+# x**n. Only x has a rule, since n is constant. The slope is n * x**(n - 1); but for n = 0 we use
+# 0 * x**0, which is the same 0 and does not fail at x = 0.
 power: Op = Op("pow", math.pow, lambda x, n, out: n * power(x, n - (n != 0)))
 
 # 2. A node remembers where it came from. A Value is a node that holds one number.
@@ -135,7 +135,7 @@ class Value(Node):
     def __rmul__(self, other: float) -> Value: return apply(mul, other, self)
     def __rtruediv__(self, other: float) -> Value: return apply(div, other, self)
     def __neg__(self) -> Value: return apply(neg, self)
-    def tanh(self) -> Value: return apply(tanh, self)
+    def tanh(self) -> Value: return apply(tanh, self)  # this `tanh` is the Op from part 1
     def relu(self) -> Value: return apply(relu, self)
     # fmt: on
 
@@ -145,7 +145,7 @@ class Value(Node):
         return hooks.functions["power"](self, n)  # an exponent that needs a gradient of its own
 
     def backward(self, upstream: SupportsFloat | None = None) -> None:
-        """Take this as the loss, and set the `.grad` of everything that went into it."""
+        """Take this as the loss, and find each `.grad`. A leaf adds it to the one that it had."""
         # `upstream` is the gradient that arrives at a node. For the loss, d(loss)/d(loss) = 1.
         run_backward(self, 1.0 if upstream is None else hooks.as_float(upstream))
 
@@ -184,7 +184,7 @@ def apply(op: Op, *operands: Value | float) -> Value:
     return node
 
 
-# 4. Order: a node hands its gradient back only once, so all its uses must have added to it by then.
+# 4. Order: a node hands its gradient back only once, so every node made from it must go first.
 
 
 def order(loss: Node) -> list[Node]:
