@@ -15,7 +15,7 @@ from ..engine import Node
 from .instructions import COPY, DONE, END, FAILED, FEED, STEP, STEPS
 from .lower import Lowering
 from .places import Place, first, is_run
-from .simplify import Graph
+from .simplify import Graph, fewest_checks
 from .tape import Tape
 
 LARGE = 2048  # cells: such a Tensor is not worth copying in
@@ -43,7 +43,7 @@ class Program:
         self.captured = list(graph.captured)
         arrays = self._arrays()
 
-        code = Lowering(must_be_finite=[*wanted, *new_terms, *finite])
+        code = Lowering(must_be_finite=fewest_checks([*wanted, *new_terms, *finite]))
         given = [code.place(graph.of[node]) for node in inputs]
         for place in given:  # used only by `loop`
             rows = len(place) if place.ndim else 1

@@ -144,6 +144,17 @@ class Graph:
         return [term for term in self.terms if term.uses]
 
 
+def fewest_checks(must_be_finite: list[Term]) -> list[Term]:
+    """Without the terms whose inf or nan would reach another of them, through + - and *."""
+    implied: set[Term] = set()
+    todo = list(must_be_finite)
+    for term in todo:  # the list grows as we go
+        if term.op in (ops.add, ops.sub, ops.mul) and 0 not in term.shape:
+            todo += [x for x in term.inputs if x not in implied]
+            implied.update(term.inputs)
+    return [term for term in must_be_finite if term not in implied]
+
+
 def _length(term: Term) -> int:
     """The length of a sum that nothing else uses, and that can therefore be carried on."""
     return len(term.inputs) if term.op is DOTS and term.uses == 1 else 0

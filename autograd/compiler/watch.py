@@ -141,12 +141,13 @@ class Watch:
         self._remember()
 
     def _remember(self) -> None:
-        self._then = self._now()
+        self._then = list(self._now())
         self._lengths = list(map(len, self._views))
         self._bytes = list(map(_contents, self._arrays))
 
-    def _now(self) -> list:
-        return [*chain(*self._views), *map(getattr, self._owners, self._names, NONE)]
+    def _now(self) -> Iterator[object]:
+        fields = map(getattr, self._owners, self._names, repeat(None))  # None if it is gone
+        return chain(*self._views, fields)
 
     def holds(self) -> bool:
         return (
@@ -158,9 +159,6 @@ class Watch:
     def luck(self) -> list:
         """The state of every source of random numbers in reach, and of every iterator."""
         return [pickle.dumps(np.random.get_state()), random.getstate(), *map(_state, self._dice)]
-
-
-NONE = repeat(None)
 
 
 class _Globals:
