@@ -17,6 +17,8 @@ Params = Module | Node | Iterable[Module | Node]
 
 
 class Holdings:
+    """What an optimiser was given, and the leaves that this comes to at present."""
+
     def __init__(self, params: Params) -> None:
         if callable(params) and not isinstance(params, Module):
             raise TypeError(
@@ -28,6 +30,7 @@ class Holdings:
         self._models = tuple(item for item in given if isinstance(item, Module))
         self._listed = tuple(_checked(item) for item in given if not isinstance(item, Module))
         self._listed_owners = tuple({home(param)[0]: None for param in self._listed})
+        self._fields: tuple[tuple[Module, frozenset[str]], ...] = ()
         self._find()
         if not self._masks:
             raise ValueError(
@@ -56,7 +59,9 @@ class Holdings:
 
     def _find(self) -> None:
         masks: dict[Node, Array] = {}
-        for param in [*(p for model in self._models for p in stored(model)), *self._listed]:
+        late = self._late_fields()
+        found = [param for model in self._models for param in stored(model) if param not in late]
+        for param in [*found, *self._listed]:
             leaf, at = home(_checked(param))
             if leaf not in masks:
                 masks[leaf] = np.zeros(leaf.shape, bool)
@@ -65,6 +70,18 @@ class Holdings:
         self._masks = {leaf: None if mask.all() else mask for leaf, mask in masks.items()}
         self._views = tuple(map(_contents, _containers(self._models, set())))
         self._then = tuple(chain(*self._views))
+
+    def _late_fields(self) -> set[Node]:
+        """Nodes in fields that had none when we first saw their module, such as a cached mask."""
+        first_seen = {id(module): names for module, names in self._fields}
+        late, fields = set(), []
+        for module in [module for model in self._models for _, module in model.named_modules()]:
+            nodes = {name: x for name, x in vars(module).items() if isinstance(x, Node)}
+            names = first_seen.get(id(module), frozenset(nodes))
+            late |= {node for name, node in nodes.items() if name not in names}
+            fields.append((module, names))
+        self._fields = tuple(fields)
+        return late
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_views": (), "_then": (None,)}  # so a copy looks at its own model

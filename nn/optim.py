@@ -82,6 +82,8 @@ class Optimizer:
         check_clip(clip)
         read = numbers if type(self) in (SGD, Adam) else _copy  # another update may work in place
         grads = {leaf: leaf.peek_grad() for leaf in self._held.leaves()}
+        if len(self._state) > len(grads):  # some weights have been replaced
+            self._state = {leaf: state for leaf, state in self._state.items() if leaf in grads}
         try:
             changes = self._plan(grads, read, clip)
         except FloatingPointError as error:
@@ -101,9 +103,8 @@ class Optimizer:
         for leaf, grad in grads.items():
             if grad is not None and leaf.requires_grad:
                 mask = self._held.moving_cells(leaf)
-                learners.append(
-                    (leaf, read(grad) if mask is None else np.where(mask, grad, 0.0), mask)
-                )
+                g = read(grad) if mask is None else np.where(mask, grad, 0.0)
+                learners.append((leaf, g, mask))
         scale = None if clip is None else _shortening([g for _, g, _ in learners], clip)
         lr, changes = read(self._lr), {}
         for leaf, g, mask in learners:

@@ -27,7 +27,8 @@ def apply(op: Op, operands: tuple[Any, ...], settings: tuple[Any, ...] = ()) -> 
     else:  # a rule is running on plain arrays
         return kernel(op)(*operands, *settings)
 
-    kept, numbers, wanted, floats = [], [], [], 0
+    kept, numbers, wanted = [], [], []
+    floats = 0  # how many of the numbers are not arrays
     for i, operand in enumerate(operands):
         if not isinstance(operand, Node):
             operand = as_operand(operand)

@@ -83,6 +83,7 @@ def gradcheck(
             out = as_tensor(fn(*rebuild(inputs, nodes))).reshape(-1)
         return out if isinstance(out, Tensor) else Tensor(out, requires_grad=False)
 
+    # Where fn reaches an input by another way than its argument, check that node itself.
     older = history(run(), since=start)
     outside = [home(node)[0] for node in older if node.born < start and node.requires_grad]
     if all(node.is_leaf for node in outside):  # a result from outside would not follow a nudge
@@ -90,6 +91,7 @@ def gradcheck(
         for i, x in enumerate(given):
             if _is_tracked_leaf(x) and home(x)[0] in reached:
                 nodes[i] = x
+
     owners = [home(node)[0] for node in nodes]
     slopes = [gradients(cell, owners, as_nodes=False) for cell in cells_of(run())]
     used = {owner for found in slopes for owner in found}
@@ -98,22 +100,20 @@ def gradcheck(
         owner, place = home(node)
         name = (given[i].label if isinstance(given[i], Node) else "") or f"#{i}"
         for at in np.ndindex(node.shape):
-            analytic = [
-                numbers(found[owner])[place + at] if owner in found else 0.0 for found in slopes
-            ]
+            cell = place + at
+            analytic = [numbers(found[owner])[cell] if owner in found else 0.0 for found in slopes]
             with np.errstate(all="ignore"), setting(muted, True):  # a nudge may leave the domain
-                measured = _measure(
-                    partial(_nudged, run, owner, place + at), float(numbers(node)[at])
-                )
+                measured = _measure(partial(_nudged, run, owner, cell), float(numbers(node)[at]))
                 rows.append(_judge(f"{name}{list(at) or ''}", np.array(analytic), measured, rtol))
+    report = Report(rows)
+
     # A plain copy of a model's weight has slope 0 both ways, which would prove nothing.
     idle = [x for x, owner in zip(given, owners, strict=True) if owner not in used]
-    if Report(rows).ok and (not used or (outside and not all(map(_is_tracked_leaf, idle)))):
+    if report.ok and (not used or (outside and not all(map(_is_tracked_leaf, idle)))):
         raise ValueError(
             "There is nothing to check for an input that the result does not depend on. Use the "
             "function's arguments, or pass the model's own unfrozen weight, not its .data."
         )
-    report = Report(rows)
     if verbose:
         print(report.table())
     return report

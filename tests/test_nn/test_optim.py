@@ -95,6 +95,23 @@ def test_a_weight_that_is_untied_from_one_layer_still_trains_in_the_other():
     assert sum(moved(model, nn.SGD([model[0].weight], 0.1))) == 4
 
 
+def test_what_forward_caches_does_not_become_a_weight():
+    class Net(nn.Module):
+        def __init__(self):
+            self.layer, self.mask, self.start = nn.Linear(2, 2), None, Tensor([0, 0])
+
+        def forward(self, x):
+            self.mask = Tensor([1, 0.5]) if self.mask is None else self.mask
+            self.start = Tensor([0, 0])
+            return self.layer(x) * self.mask + self.start
+
+    model = Net()
+    optimizer = nn.Adam(model, 0.1)
+    nn.fit(model, X, y, optimizer=optimizer, epochs=20, progress=False)
+    assert model.mask.data.tolist() == [1, 0.5]
+    assert len(optimizer._state) <= 4
+
+
 def test_a_copy_of_an_optimiser_follows_the_copy_of_its_model():
     model = nn.MLP(2, [2, 2], activation="tanh")
     twin, optimizer = copy.deepcopy((model, nn.Adam(model, 0.1)))
