@@ -30,6 +30,7 @@ class Holdings:
         self._models = tuple(item for item in given if isinstance(item, Module))
         self._listed = tuple(_checked(item) for item in given if not isinstance(item, Module))
         self._listed_owners = tuple({home(param)[0]: None for param in self._listed})
+        self._masks: dict[Node, Array | None] = {}
         self._fields: tuple[tuple[Module, frozenset[str]], ...] = ()
         self._find()
         if not self._masks:
@@ -72,7 +73,7 @@ class Holdings:
         self._then = tuple(chain(*self._views))
 
     def _late_fields(self) -> set[Node]:
-        """Nodes in fields that had none when we first saw their module, such as a cached mask."""
+        """New nodes in fields that had none when we first saw them, such as a cached mask."""
         first_seen = {id(module): names for module, names in self._fields}
         late, fields = set(), []
         for module in [module for model in self._models for _, module in model.named_modules()]:
@@ -81,7 +82,7 @@ class Holdings:
             late |= {node for name, node in nodes.items() if name not in names}
             fields.append((module, names))
         self._fields = tuple(fields)
-        return late
+        return {x for x in late if x not in self._masks and x.role not in ("weight", "bias")}
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_views": (), "_then": (None,)}  # so a copy looks at its own model

@@ -66,18 +66,13 @@ class Storage:
         self.lend()[at] = number
 
     def pin(self) -> Array:
-        """The present numbers, always at the same address. After writing there, call `written`."""
+        """The present numbers, always at one address. A writer must set `latest` and `version`."""
         if self._pin is None:
             self._pin = np.empty(self._kept.shape)
         self._pin[...] = self.latest
         if self.on_loan() is None:  # a loan that is still out may change at any time
             self.latest = self._pin
         return self._pin
-
-    def written(self, pinned: Array) -> None:
-        """The pinned copy has new numbers."""
-        self.latest = pinned
-        self.version += 1
 
 
 class ArrayNode(Node):

@@ -135,7 +135,7 @@ class Program:
         finally:
             if status == DONE or self._state[STEPS]:  # a loop may have got part of the way
                 for storage, pinned in self._written:
-                    storage.written(pinned)
+                    storage.latest, storage.version = pinned, storage.version + 1
             for leaf, array in self._changed:
                 leaf.assign(array.item())
             for leaf, grad in self._grads:

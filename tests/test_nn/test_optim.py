@@ -103,6 +103,7 @@ def test_what_forward_caches_does_not_become_a_weight():
         def forward(self, x):
             self.mask = Tensor([1, 0.5]) if self.mask is None else self.mask
             self.start = Tensor([0, 0])
+            self.latest_weight = self.layer.weight
             return self.layer(x) * self.mask + self.start
 
     model = Net()
@@ -110,6 +111,7 @@ def test_what_forward_caches_does_not_become_a_weight():
     nn.fit(model, X, y, optimizer=optimizer, epochs=20, progress=False)
     assert model.mask.data.tolist() == [1, 0.5]
     assert len(optimizer._state) <= 4
+    assert all(moved(model.layer, optimizer))
 
 
 def test_a_copy_of_an_optimiser_follows_the_copy_of_its_model():
