@@ -9,8 +9,6 @@ import numpy as np
 from autograd import Tensor, Value
 from autograd.arrays import Array, Data, as_tensor
 
-from .init import ELEMENTWISE
-
 Function = Callable[[Any], Any]
 
 
@@ -60,8 +58,6 @@ def bare_if_alone(outputs: Any) -> Any:
 
 def on_values(function: Function, values: list[Any]) -> Any:
     """Apply a user's function to each Value, or to all at once if it needs a whole array."""
-    if function in ELEMENTWISE:
-        return [function(value) for value in values]
     try:  # nothing but trying tells whether it uses something that a Value lacks, as z.mean() does
         first = function(values[0])
     except (AttributeError, TypeError, ValueError):

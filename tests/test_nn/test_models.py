@@ -59,6 +59,11 @@ def test_a_sample_in_any_container_gives_a_scalar_graph():
         assert model(X).item() == pytest.approx(outputs[0].data, abs=1e-15)
 
 
+def test_a_function_in_a_sequential_takes_rows_of_values_as_one_batch():
+    rows = [[Value(-1), Value(2)], [Value(3), Value(-4)]]
+    assert nn.Sequential(ag.relu)(rows).data.tolist() == [[0, 2], [3, 0]]
+
+
 def test_a_micrograd_program():
     points = np.random.normal(size=(40, 2))
     signs = np.where(points[:, 0] * points[:, 1] > 0, 1, -1)
