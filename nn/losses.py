@@ -10,12 +10,11 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from autograd import Tensor, Value, clip, log, log_softmax, relu, softplus, total, where
-from autograd.arrays import Array, Data, as_tensor, numbers
+from autograd.arrays import Array, Data, Result, as_tensor, numbers
 from autograd.calculus import leaves
 from autograd.compiler import require
 
 Loss: TypeAlias = Callable[[Any, Any], Any]
-Result: TypeAlias = Value | Tensor  # or a plain number, if there is no node among the inputs
 Reduction: TypeAlias = Literal["mean", "sum"]
 
 

@@ -127,7 +127,7 @@ class Parameters(list[Any]):
         return Parameters, (list(self),)  # without the model
 
     def __contains__(self, item: object) -> bool:
-        return self.count(item) > 0
+        return _place(item) in map(_place, self)
 
     def count(self, item: object) -> int:
         return list(map(_place, self)).count(_place(item))
@@ -135,9 +135,10 @@ class Parameters(list[Any]):
     def index(
         self, item: object, start: SupportsIndex = 0, stop: SupportsIndex = sys.maxsize
     ) -> int:
-        if item not in self:
+        places = list(map(_place, self))
+        if _place(item) not in places:
             raise ValueError(f"{item!r} is not one of these parameters.")
-        return list(map(_place, self)).index(_place(item), start, stop)
+        return places.index(_place(item), start, stop)
 
     def remove(self, item: object) -> None:
         del self[self.index(item)]

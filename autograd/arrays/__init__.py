@@ -3,10 +3,10 @@
 from .apply import as_tensor
 from .cells import Cell, home
 from .convert import Array, Data, as_array, holds_nodes, numbers, position
-from .functions import first_max
+from .functions import Result, first_max
 from .ops import ArrayOp
 
 __all__ = [
-    "Array", "ArrayOp", "Cell", "Data", "as_array", "as_tensor", "first_max", "holds_nodes", "home",
-    "numbers", "position",
+    "Array", "ArrayOp", "Cell", "Data", "Result", "as_array", "as_tensor", "first_max",
+    "holds_nodes", "home", "numbers", "position",
 ]  # fmt: skip

@@ -21,10 +21,7 @@ from .tensor import Tensor
 
 def apply(op: Op, operands: tuple[Any, ...], settings: tuple[Any, ...] = ()) -> Any:
     """Compute an op's result, and make a node for it. `settings` are the likes of an axis."""
-    for operand in operands:
-        if isinstance(operand, Node):
-            break
-    else:  # a rule is running on plain arrays
+    if not _any_node(operands):  # a rule is running on plain arrays
         return kernel(op)(*operands, *settings)
 
     kept, numbers, wanted = [], [], []
@@ -69,12 +66,20 @@ def call(op: Op, *given: object, settings: tuple[Any, ...] = ()) -> Any:
     """An op as users call it: on nodes, lists of nodes, or plain data, which gives plain data."""
     if isinstance(given[0], Value) and not isinstance(op, ArrayOp):
         return engine.apply(op, *given)  # type: ignore[arg-type]
-    operands = given if isinstance(given[0], Node) else tuple(map(as_operand, given))
-    for operand in operands:
-        if isinstance(operand, Node):
-            return apply(op, operands, settings)
+    if _any_node(given):
+        return apply(op, given, settings)
+    operands = tuple(map(as_operand, given))
+    if _any_node(operands):  # there were lists of them
+        return apply(op, operands, settings)
     out = compute(op, as_ieee(operands), settings)
     return out if np.ndim(out) else float(out)
+
+
+def _any_node(operands: tuple[object, ...]) -> bool:
+    for operand in operands:  # noqa: SIM110 (every op comes here, and a generator is slower)
+        if isinstance(operand, Node):
+            return True
+    return False
 
 
 def as_operand(data: object) -> Node | float | Array:

@@ -36,7 +36,7 @@ def where(cond: Data, a: Data, b: Data) -> Result:
 
 def untracked(data: Data) -> Any:
     """An operand that is to get no gradient."""
-    operand = as_operand(data)
+    operand = as_operand(data) if holds_nodes(data) else data
     if not isinstance(operand, Node) or not operand.requires_grad:
         return operand
     twin = operand.detach()

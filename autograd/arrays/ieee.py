@@ -17,7 +17,8 @@ from .convert import Array
 from .kernels import kernel
 from .ops import ArrayOp, matmul
 
-OUR_FOLDERS = [Path(__file__).parents[2] / name for name in ("autograd", "nn")]
+FOLDERS = (Path(__file__).parents[1], Path(__file__).parents[2] / "nn", Path(np.__file__).parent)
+NOT_THE_USERS = tuple(f"{folder}{os.sep}" for folder in FOLDERS)
 quiet = np.errstate(all="ignore")  # as a decorator
 strict = np.errstate(all="raise", under="ignore")
 
@@ -65,9 +66,8 @@ def _with_warning(op: Op, numbers: Sequence[Any], settings: tuple[Any, ...]) -> 
 
 
 def _depth_of_users_line() -> int:
-    folders = tuple(f"{folder}{os.sep}" for folder in [*OUR_FOLDERS, Path(np.__file__).parent])
     frame: FrameType | None = sys._getframe(1)
     depth = 1
-    while frame and frame.f_code.co_filename.startswith(folders):
+    while frame and frame.f_code.co_filename.startswith(NOT_THE_USERS):
         frame, depth = frame.f_back, depth + 1
     return depth

@@ -45,7 +45,7 @@ def elementwise_op(
     tried: set[tuple[object, ...]] = set()  # the shapes on which it has proved to be elementwise
 
     def on_arrays(*inputs: Array) -> Array:
-        out = forward(*map(read_only, inputs))
+        out = forward(*inputs)
         shapes = tuple(map(np.shape, inputs))
         if shapes not in tried:
             reshaped = np.ndim(out) > 0 and np.shape(out) != np.broadcast_shapes(*shapes)

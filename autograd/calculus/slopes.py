@@ -35,7 +35,7 @@ def gradients(root: Node, variables: Sequence[Node], *, as_nodes: bool) -> Grads
         chain.hand_back(node, grads, saved_of(node) if wanted else (), wanted)
 
     run, watching = partial(backpropagate, step=step), observer()
-    with np.errstate(all="ignore"), setting(muted, True):
+    with setting(muted, True):
         if watching and not watching.one_off:  # a mask would hold for today's numbers alone
             grads = run(nodes, upstream)
         else:
