@@ -9,7 +9,9 @@
 To read the source, start with engine.py. It holds all of backprop on single numbers.
 """
 
-from . import hooks, pickles
+from functools import partial
+
+from . import hooks, pickles, spellings
 from .arrays import ieee, masked, numpy_api
 from .arrays.apply import apply, stack
 from .arrays.functions import (
@@ -41,6 +43,8 @@ hooks.accumulate = masked.accumulate
 hooks.functions.update(METHODS, numpy_ufunc=numpy_api.ufunc, numpy_function=numpy_api.function)
 
 pickles.register()
+spellings.add_hints(Node, "node")
+globals()["__getattr__"] = partial(spellings.no_such_name, "autograd")  # unseen by type checkers
 
 exp, log, sqrt = Node.exp, Node.log, Node.sqrt
 sin, cos, tan, atan = Node.sin, Node.cos, Node.tan, Node.atan

@@ -309,7 +309,8 @@ class Methods:
         if self.op is not None:
             raise TypeError(
                 "Only a leaf can be pickled or copied, and this node is the result of "
-                f"{self.op.name}. Use .detach() to keep its numbers without its graph."
+                f"{self.op.name}. Use .data for its plain numbers, as in plt.plot(t.data), or "
+                ".detach() for a node without its graph."
             )
         return type(self), (self.peek(), self.label), (None, self._state())
 

@@ -4,9 +4,10 @@ from .apply import as_tensor
 from .cells import Cell, home
 from .convert import Array, Data, as_array, holds_nodes, numbers, position
 from .functions import Result, first_max
+from .ieee import warn
 from .ops import ArrayOp
 
 __all__ = [
     "Array", "ArrayOp", "Cell", "Data", "Result", "as_array", "as_tensor", "first_max",
-    "holds_nodes", "home", "numbers", "position",
+    "holds_nodes", "home", "numbers", "position", "warn",
 ]  # fmt: skip

@@ -10,6 +10,7 @@ from .. import engine, hooks
 from ..engine import Node, Op, Value
 from ..scalar.convert import REAL, as_float
 from ..scalar.modes import muted, plain_type
+from ..spellings import hint_options
 from .convert import Array, Data, as_array, holds_nodes
 from .ieee import as_ieee, compute
 from .indexing import index
@@ -106,6 +107,7 @@ def as_tensor(data: Data) -> Any:
     return operand if isinstance(operand, Node) else np.asarray(operand)
 
 
+@hint_options
 def stack(nodes: Iterable[Data], axis: int = 0) -> Tensor:
     """Join Values, or Tensors of one shape, along a new axis. Lists may be nested.
 

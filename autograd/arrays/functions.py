@@ -12,6 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from ..engine import Node, Op, Value
 from ..scalar import ops, sums
 from ..scalar.convert import REAL
+from ..spellings import hint_options
 from . import reductions
 from .apply import as_operand, as_tensor, call
 from .comparisons import compare, equality, logic
@@ -99,6 +100,7 @@ def _are_values(items: Iterable[object]) -> bool:
     return len(others) < len(kinds) and all(issubclass(kind, REAL) for kind in others)
 
 
+@hint_options
 def concatenate(nodes: Iterable[Data], axis: int | None = 0) -> Tensor:
     """Join Tensors end to end along an axis that they already have.
 
@@ -120,6 +122,7 @@ def concatenate(nodes: Iterable[Data], axis: int | None = 0) -> Tensor:
     return call(joined, *parts, settings=(axis, [slice(*pair) for pair in pairwise(ends)]))
 
 
+@hint_options
 def softmax(x: Scores, axis: Axis = -1) -> Scores:
     """Turn scores into probabilities. A Tensor gives a Tensor; a list of Values, a list.
 
@@ -129,6 +132,7 @@ def softmax(x: Scores, axis: Axis = -1) -> Scores:
     return _like_input(reductions.softmax, x, axis)
 
 
+@hint_options
 def log_softmax(x: Scores, axis: Axis = -1) -> Scores:
     """The log of softmax, exact even where the probability itself would round to 0.
 
@@ -138,6 +142,7 @@ def log_softmax(x: Scores, axis: Axis = -1) -> Scores:
     return _like_input(reductions.log_softmax, x, axis)
 
 
+@hint_options
 def logsumexp(x: Data, axis: Axis = -1, *, keepdims: bool = False) -> Result:
     """log(sum(exp(x))) without overflow: a smooth maximum.
 
@@ -149,7 +154,9 @@ def logsumexp(x: Data, axis: Axis = -1, *, keepdims: bool = False) -> Result:
 
 def _like_input(op: Op, x: Data, *settings: object) -> Any:
     out = call(op, as_tensor(x), settings=settings)
-    return out.values() if holds_nodes(x) else out
+    if not holds_nodes(x):
+        return out
+    return type(x)(out.values()) if isinstance(x, list) and out.ndim else out.values()
 
 
 # fmt: off

@@ -60,14 +60,14 @@ def _with_warning(op: Op, numbers: Sequence[Any], settings: tuple[Any, ...]) -> 
         fresh = fresh & (finite.all() if isinstance(op, ArrayOp) else finite)
     if fresh.any() and not muted.get():
         result = np.asarray(out)[fresh][0]
-        message = f"{op.name} gave {result} from finite inputs; diagnose(result) shows where"
-        warnings.warn(message, RuntimeWarning, stacklevel=_depth_of_users_line())
+        warn(f"{op.name} gave {result} from finite inputs; diagnose(result) shows where")
     return out
 
 
-def _depth_of_users_line() -> int:
-    frame: FrameType | None = sys._getframe(1)
+def warn(message: str, category: type[Warning] = RuntimeWarning) -> None:
+    """Give a warning that points at the user's own line."""
+    frame: FrameType | None = sys._getframe()
     depth = 1
     while frame and frame.f_code.co_filename.startswith(NOT_THE_USERS):
         frame, depth = frame.f_back, depth + 1
-    return depth
+    warnings.warn(message, category, stacklevel=depth)

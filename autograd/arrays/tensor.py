@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 from .. import engine, hooks
 from ..engine import Grads, Node, add, div, mul, neg, sub
 from ..scalar.modes import observer
+from ..spellings import hint_options
 from . import cells, chain, indexing, ops, reductions
 from .convert import Array, Data, as_array
 from .reductions import Axis
@@ -114,40 +115,49 @@ class Tensor(ArrayNode):
         order = _lengths(axes) if axes and axes[0] is not None else range(self.ndim)[::-1]
         return ops.transpose(self, tuple(order))
 
+    @hint_options
     def squeeze(self, axis: Axis = None) -> Tensor:
         """Without the axes of length 1, or without the given one."""
         squeezed = self.reshape(self.peek().squeeze(axis).shape)
         squeezed.axis_added = False
         return squeezed
 
+    @hint_options
     def sum(self, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
         """The total, of everything or along the given axes."""
         return reductions.total(self, axis, keepdims)
 
+    @hint_options
     def mean(self, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
         """The average."""
         return reductions.mean(self, axis, keepdims)
 
+    @hint_options
     def max(self, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
         """The largest cell. Cells that tie share the gradient."""
         return reductions.largest(self, axis, keepdims)
 
+    @hint_options
     def min(self, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
         """The smallest cell. Cells that tie share the gradient."""
         return reductions.smallest(self, axis, keepdims)
 
+    @hint_options
     def prod(self, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
         """The product."""
         return reductions.prod(self, axis, keepdims)
 
+    @hint_options
     def var(self, axis: Axis = None, *, keepdims: bool = False, ddof: int = 0) -> Tensor:
         """The variance. As in NumPy it divides by n; `ddof=1` divides by n - 1."""
         return reductions.var(self, axis, keepdims, ddof)
 
+    @hint_options
     def std(self, axis: Axis = None, *, keepdims: bool = False, ddof: int = 0) -> Tensor:
         """The standard deviation: the square root of the variance."""
         return reductions.std(self, axis, keepdims, ddof)
 
+    @hint_options
     def argmax(self, axis: int | None = None) -> Any:
         """Where the largest cell is, as plain integers."""
         return np.argmax(self, axis)

@@ -1,6 +1,7 @@
 """Derivatives as functions, ways to check them, and ops of your own."""
 
 from .slopes import gradients
-from .trees import leaves
+from .trees import leaves, rebuild
+from .walks import ancestors
 
-__all__ = ["gradients", "leaves"]
+__all__ = ["ancestors", "gradients", "leaves", "rebuild"]

@@ -9,9 +9,9 @@ graph.
 from collections.abc import Callable
 from typing import Any
 
-from .tape import TraceError, require, uniform
+from .tape import TraceError, current, recall, require, store, uniform
 
-__all__ = ["TraceError", "compiled_step", "jit", "require", "uniform"]
+__all__ = ["TraceError", "compiled_step", "current", "jit", "recall", "require", "store", "uniform"]
 
 
 def jit(fn: Callable[..., Any]) -> Callable[..., Any]:
@@ -30,9 +30,12 @@ def jit(fn: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def compiled_step(
-    describe: Callable[..., Any], eager: Callable[..., float]
+    describe: Callable[..., Any], eager: Callable[..., float], door: Callable[[Any], Any]
 ) -> Callable[..., float]:
-    """A native `step(X, y)`. `describe(X, y)` gives (loss, new weights, gradients) as nodes."""
+    """A native `step(X, y)`. `describe(X, y)` gives (loss, new weights, gradients) as nodes.
+
+    Any X that is not yet a plain array goes through `door` first.
+    """
     from .step import CompiledStep
 
-    return CompiledStep(describe, eager)
+    return CompiledStep(describe, eager, door)

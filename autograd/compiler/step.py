@@ -19,11 +19,17 @@ from .trace import Compiled
 class CompiledStep:
     """Call it with (X, y). Whatever the program cannot vouch for is left to the `eager` step."""
 
-    def __init__(self, describe: Callable[..., Any], eager: Callable[[Data, Data], float]) -> None:
-        self._compiled, self._eager = Compiled(describe), eager
+    def __init__(
+        self,
+        describe: Callable[..., Any],
+        eager: Callable[[Data, Data], float],
+        door: Callable[[Data], Data],
+    ) -> None:
+        self._compiled, self._eager, self._door = Compiled(describe), eager, door
 
     def __call__(self, X: Any, y: Any) -> float:
         if type(X) is not Array or type(y) is not Array or X.dtype.hasobject or y.dtype.hasobject:
+            X = self._door(X)
             if any(isinstance(x, Node) and x.requires_grad for x in map(as_tensor, (X, y))):
                 return self._eager(X, y)  # these want gradients of their own
             X, y = (np.asarray(x if is_mask(x) else as_tensor(x)) for x in (X, y))

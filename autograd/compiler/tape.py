@@ -7,7 +7,7 @@ plain data. The tape remembers which, so that they still behave as plain data do
 import math
 from collections.abc import Iterable
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from ..arrays.tensor import Tensor
 from ..engine import Node, Op, birthdays
 from ..scalar import ops
 from ..scalar.modes import Observer, muted, observer, setting
+
+T = TypeVar("T")
 
 replay: ContextVar[list[Array] | None] = ContextVar("replay", default=None)
 """The random numbers that a failed run drew, for the eager run that takes its place."""
@@ -41,6 +43,8 @@ class Tape(Observer):
         self.finite: list[Node] = []  # these must be finite on every run
         self.true: list[Node] = []  # these must be non-zero on every run
         self.draws: list[Node] = []  # the nodes of random numbers, in the order drawn
+        self.stored: dict[Node, Any] = {}  # the new numbers of each leaf given to `store`
+        self.modes: dict[ContextVar[Any], object] = {}  # what `current` found in each
 
     def saw(self, node: Node, op: Op, operands: tuple[Any, ...], saved: tuple[Any, ...]) -> None:
         super().saw(node, op, operands, saved)
@@ -130,3 +134,26 @@ def uniform(random: "np.random.Generator", shape: tuple[int, ...]) -> Array | Te
         return node
     drawn = replay.get()
     return drawn.pop(0) if drawn else random.random(shape)
+
+
+def store(leaf: Tensor, new: Array | Tensor) -> None:
+    """Give a leaf new numbers, if they are finite. `jit` repeats this on every call."""
+    tape = observer()
+    if isinstance(tape, Tape) and not tape.one_off:
+        tape.stored[leaf] = new
+    elif np.isfinite(numbers(new)).all():
+        leaf.assign(np.array(numbers(new)))
+
+
+def recall(leaf: Tensor) -> Tensor:
+    """A leaf with what was last stored in it, which a compiled call writes only at its end."""
+    tape = observer()
+    return tape.stored.get(leaf, leaf) if isinstance(tape, Tape) else leaf
+
+
+def current(mode: ContextVar[T]) -> T:
+    """`mode.get()`, in a way that lets `jit` trace again when the answer is another."""
+    tape = observer()
+    if isinstance(tape, Tape):
+        tape.modes[mode] = mode.get()
+    return mode.get()

@@ -83,12 +83,12 @@ class Compiled:
         with setting(hooks.observer, tape), setting(muted, True):
             outputs = tree_map(_opened, outputs)
             results = [x for x in leaves(outputs) if isinstance(x, Node)]
-            program = Program(tape, inputs, results, changes, grads)
+            program = Program(tape, inputs, results, tape.stored | changes, grads)
             views = iter(program.outputs)
             readers = [
                 _reader(x, next(views) if isinstance(x, Node) else x) for x in leaves(outputs)
             ]
-        watch.also(program.captured)
+        watch.also(program.captured, tape.modes)
         return Traced(watch, program, tree_map(lambda _: None, outputs), readers)
 
 

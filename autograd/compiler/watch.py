@@ -14,6 +14,7 @@ import random
 import sys
 from collections import deque
 from collections.abc import Iterator
+from contextvars import ContextVar
 from itertools import chain, repeat
 from operator import is_, length_hint
 from types import (
@@ -54,6 +55,7 @@ class Watch:
         self._names: list[str] = []
         self._arrays: list = []
         self._dice: list = []
+        self._modes: dict[ContextVar[Any], object] = {}
         self._modules: list[ModuleType] = []  # the user's own, such as a config
         self._mentioned: dict[str, None] = {}  # every name in the user's functions
         looked: set[tuple] = set()
@@ -134,8 +136,9 @@ class Watch:
         self._names += names
         return [getattr(owner, name, None) for name in names]
 
-    def also(self, leaves: list[Node]) -> None:
-        """Watch what is frozen in these. Their numbers are read afresh on each run anyway."""
+    def also(self, leaves: list[Node], modes: dict[ContextVar[Any], object]) -> None:
+        """Watch these modes, and what is frozen in these leaves. Their numbers are read afresh."""
+        self._modes = modes
         for leaf in leaves:
             self._read(leaf, ["trainable" if isinstance(leaf, Tensor) else "requires_grad"])
         self._remember()
@@ -153,6 +156,7 @@ class Watch:
         return (
             list(map(len, self._views)) == self._lengths
             and all(map(is_, self._now(), self._then))
+            and (not self._modes or all(mode.get() is was for mode, was in self._modes.items()))
             and (not self._arrays or list(map(_contents, self._arrays)) == self._bytes)
         )
 

@@ -150,17 +150,23 @@ def _run_once(model: Model, level: Level | None) -> tuple[object, Level]:
     if size > 1000 and level in ("operations", "neurons"):
         raise ValueError(f"{size:,} weights are too many to draw one by one: use level='layers'.")
     needs_input = TypeError("This model needs an input to be drawn: call draw(model(x)).")
-    modules = (module for _, module in model.named_modules())
+    modules = [module for _, module in model.named_modules()]
     first = next((module for module in modules if isinstance(module, (Dense, Weighted))), None)
     if not isinstance(first, Dense):
         raise needs_input
     level = level or ("layers" if size > 600 else "neurons")
     sample = [Value(1.0, requires_grad=False) for _ in range(first.nin)]
+    modes = [module.training for module in modules]
     try:
+        for module in modules:  # so that looking draws no random numbers, and moves no statistics
+            module.training = False
         with setting(hooks.observer, Observer()), setting(muted, True):
             return model(np.ones((1, first.nin)) if level == "layers" else sample), level
     except (AttributeError, IndexError, TypeError, ValueError) as error:  # it wants another shape
         raise needs_input from error
+    finally:
+        for module, mode in zip(modules, modes, strict=True):
+            module.training = mode
 
 
 def render(source: str, form: str) -> bytes:

@@ -22,6 +22,7 @@ from .neurons import ACTIVATIONS
 from .snapshot import Snapshot, snapshot_of
 
 FLAT, TINY = 0.01, 1e-4  # a saturated slope; a vanishing gradient beside the largest
+GROWN = 100  # no healthy weight starts anywhere near this size
 SCALE = "Scale the inputs, start from smaller weights, or lower the learning rate."
 REVIVE = "A few do no harm. For many, lower the learning rate or use leaky_relu."
 POWERS = (ops.sqrt, ops.power, ops.exponential)
@@ -109,6 +110,7 @@ def _not_finite(snapshot: Snapshot, failure: Failure) -> Finding:
     else:
         kind, (cause, remedy) = "forward", _forward_cause(item, operands)
         what += cause
+        remedy += _grown_weight(snapshot) if remedy != SCALE else ""
     return Finding(kind, item.name, item.op.name, what, remedy, list(map(tidy, operands)), path)
 
 
@@ -157,9 +159,19 @@ def _forward_cause(item: Item, operands: list[Array]) -> tuple[str, str]:
         return " exp overflows above about 709.", remedy
     if op is ops.div and operands[1] == 0:
         return "", "Keep the denominator away from 0, for example by adding 1e-12."
-    if op in (ops.log, *POWERS) and operands[0] <= 0:
+    overflowed = op in POWERS and operands[0] != 0 and not np.isnan(item.value).any()
+    if op in (ops.log, *POWERS) and operands[0] <= 0 and not overflowed:
         return "", f"Keep the input of {op.name} positive, with softplus, clip or abs."
     return "", SCALE
+
+
+def _grown_weight(snapshot: Snapshot) -> str:
+    """What to add to a remedy if training may have driven the weights out of range."""
+    weights = [item for item in snapshot.items if item.kind == "parameter"]
+    largest = max((np.abs(item.value).max(initial=0) for item in weights), default=0)
+    if largest < GROWN:
+        return ""
+    return f" If training took a weight to {number(largest)}, lower the learning rate."
 
 
 def _just_before(item: Item) -> list[Item]:

@@ -8,13 +8,19 @@ from ...arrays.ops import ArrayOp
 from ...engine import Node, Op
 
 
+class Part(Protocol):
+    """A module inside a model."""
+
+    training: bool
+
+
 @runtime_checkable
 class Model(Protocol):
     """An `nn.Module`."""
 
     def __call__(self, inputs: Data, /) -> object: ...
 
-    def named_modules(self) -> Sequence[tuple[str, object]]: ...
+    def named_modules(self) -> Sequence[tuple[str, Part]]: ...
 
     def named_tensors(self) -> Sequence[tuple[str, Node]]: ...
 
@@ -34,5 +40,5 @@ class Weighted(Protocol):
 
 
 def is_linear(op: Op | None) -> bool:
-    """Whether this is a dense layer's op, x @ W.T + b. Its operands are x, W and b."""
+    """Whether this is a dense layer's op, x @ W.T + b. Its operands are x, W and any b."""
     return type(op) is ArrayOp and op.name == "linear"

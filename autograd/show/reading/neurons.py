@@ -86,8 +86,8 @@ def _neuron(net: Item, roots: list[Item]) -> Neuron | None:
             todo += item.operands[::-1]
             continue
         if is_linear(item.op):
-            given, weight, bias = item.operands
-            products, rest = [(weight, given)], [bias]
+            given, weight, *rest = item.operands
+            products = [(weight, given)]
         elif item.op in (ops.mul, sums.dot):
             half = len(item.operands) // 2
             products = list(map(_weight_first, item.operands[:half], item.operands[half:]))
