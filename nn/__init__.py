@@ -7,7 +7,12 @@
 1.0
 """
 
+from functools import partial
+
+from autograd.spellings import no_such_name
+
 from . import dense
+from .batchnorm import BatchNorm
 from .dense import Layer, Linear, Neuron
 from .history import History
 from .images import Conv2d, MaxPool2d
@@ -31,12 +36,13 @@ from .storage import load, save
 from .train import fit
 
 vars(dense).update(MLP=MLP, Sequential=Sequential)  # where version 0.1's pickles look for them
+globals()["__getattr__"] = partial(no_such_name, "nn")  # unseen by type checkers
 
 __all__ = [
-    "MLP", "RBM", "SGD", "Adam", "Conv2d", "Dropout", "Embedding", "Flatten", "History", "Layer",
-    "LayerNorm", "Linear", "MaxPool2d", "Module", "Neuron", "Optimizer", "Sequential", "accuracy",
-    "binary_cross_entropy", "binary_cross_entropy_with_logits", "confusion_matrix",
-    "cross_entropy", "f1", "fit", "hinge", "huber", "load", "mae", "mse", "plot_boundary",
-    "plot_confusion", "plot_history", "plot_loss_surface", "precision", "recall", "save",
-    "train_step",
+    "MLP", "RBM", "SGD", "Adam", "BatchNorm", "Conv2d", "Dropout", "Embedding", "Flatten",
+    "History", "Layer", "LayerNorm", "Linear", "MaxPool2d", "Module", "Neuron", "Optimizer",
+    "Sequential", "accuracy", "binary_cross_entropy", "binary_cross_entropy_with_logits",
+    "confusion_matrix", "cross_entropy", "f1", "fit", "hinge", "huber", "load", "mae", "mse",
+    "plot_boundary", "plot_confusion", "plot_history", "plot_loss_surface", "precision", "recall",
+    "save", "train_step",
 ]  # fmt: skip

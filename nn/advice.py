@@ -1,46 +1,48 @@
-"""What `fit` says when training is set up wrongly, goes nowhere, or blows up."""
+"""What `fit` says when training goes nowhere, or blows up."""
 
 import math
-import warnings
+from itertools import pairwise
 
 import numpy as np
 
+from autograd import Node
+from autograd.arrays import Array, as_tensor, warn
+from autograd.engine import order
+
 from . import losses
 from .history import History
-from .init import ACTIVATIONS
-from .module import Module
-from .sequential import Sequential
+from .judge import Judge
+from .measures import threshold
+from .predicting import as_numbers, eval_mode
+from .whole import as_input
 
 SCALE = "scale the inputs and targets to about -1 to 1"
+LARGE, SMALL = 10, 0.01  # data beyond these sizes counts as unscaled
+LONG = 50  # epochs, in which any fit should have got somewhere
+YES_OR_NO = (losses.binary_cross_entropy, losses.binary_cross_entropy_with_logits, losses.hinge)
 
 
-def before_training(model: Module, loss: losses.Loss) -> None:
-    while isinstance(model, Sequential) and getattr(model, "layers", None):
-        model = model.layers[-1]
-    last = getattr(model, "activation", model)
-    for name, includes_it in (
-        ("softmax", losses.cross_entropy),
-        ("sigmoid", losses.binary_cross_entropy_with_logits),
-    ):
-        if loss is includes_it and last in (name, ACTIVATIONS[name]):
-            message = f"{loss.__name__} includes the {name}. Take it off the end of the model."
-            warnings.warn(message, stacklevel=3)
-
-
-def after_training(history: History, first: float, loss: losses.Loss, y: np.ndarray) -> None:
-    if not history.loss or history.best_epoch is not None:
+def after_training(judge: Judge, first: float) -> None:
+    """`first` is the loss at the start."""
+    history = judge.history
+    if not history.loss or history.stopped == "interrupted":
         return
-    last = history.loss[-1]
-    if last > 100 * first > 0:
-        warnings.warn(_grew(first, last), RuntimeWarning, stacklevel=3)
-    elif loss is losses.mse and len(history.loss) >= 50:
-        spread = np.var(y, axis=0).mean()
-        if last > max(0.9 * first, 1.5 * spread) > 0:
-            message = (
-                f"The loss hardly fell, to {last:.4g}; guessing the average would give "
-                f"{spread:.4g}. Change the learning rate, or {SCALE}."
-            )
-            warnings.warn(message, RuntimeWarning, stacklevel=3)
+    last, recent = history.loss[-1], history.loss[-5:]
+    still_rising = len(recent) == 5 and all(a < b for a, b in pairwise(recent))
+    kept_start = judge.patience and history.best_epoch is None
+    kept = " The model keeps the weights that it began with." if kept_start else ""
+    if last > (2 if still_rising or kept_start else 100) * first > 0:
+        warn(_grew(first, last) + kept)
+    elif kept_start:
+        warn(
+            f"No epoch lowered the {'validation ' if judge.held_out else ''}loss from "
+            f"{judge.at_start:.4g}.{kept} Unless it was trained already, lower the learning rate, "
+            f"allow more patience, or {SCALE}.",
+            UserWarning,
+        )
+    else:
+        is_stuck = len(history.loss) >= LONG and last > 0.9 * first and not judge.patience
+        _compare_with_guessing(judge, is_stuck)
 
 
 def diverged(error: Exception, history: History, first: float, last: float) -> FloatingPointError:
@@ -52,7 +54,7 @@ def diverged(error: Exception, history: History, first: float, last: float) -> F
     else:
         cause = f"The loss grew out of range at once. Lower the learning rate, or {SCALE}."
     problem = FloatingPointError(
-        f"Training stopped in epoch {len(history.loss)}; the model keeps its last finite weights. "
+        f"Training stopped in epoch {len(history.loss)}; the model keeps finite weights. "
         f"{cause}\n{error}"
     )
     problem.history = history  # type: ignore[attr-defined]
@@ -64,3 +66,83 @@ def _grew(first: float, last: float) -> str:
         f"The loss grew from {first:.4g} to {last:.4g}. "
         f"Lower the learning rate (try a tenth), or {SCALE}."
     )
+
+
+def _compare_with_guessing(judge: Judge, is_stuck: bool) -> None:
+    """A fit may be poor because it was short. So speak only of a stuck one, or unscaled data."""
+    (X, y), kind = judge.data, losses.built_in(judge.loss)
+    odd_inputs = _is_unscaled(X) and _is_unscaled(_first_multiplied(judge))
+    odd_targets = kind is not losses.cross_entropy and _is_unscaled(y)
+    if not (odd_inputs or odd_targets or (is_stuck and kind)):
+        return
+    out = judge.outputs(judge.data)
+    scores = None if isinstance(out, (tuple, dict)) else as_numbers(out)
+    guess = None if scores is None else _guess(kind, scores, y)
+    if scores is None or guess is None:
+        return
+    now, guessing = judge.loss_of(out, judge.data), judge.loss_of(guess, judge.data)
+    worse = f"{now:.4g}; guessing the average would give {guessing:.4g}"
+    odd_targets = odd_targets and scores.size == y.size
+    if odd_inputs or odd_targets:
+        name, what = ("X", "inputs") if odd_inputs else ("y", "targets")
+        both = f"{what} and the targets" if odd_inputs and odd_targets else what
+        remedy = (
+            f"The data is far from the size that suits a network. First scale the {both} to about "
+            f"-1 to 1, as in ({name} - {name}.mean(axis=0)) / {name}.std(axis=0); then build the "
+            "model again."
+        )
+        if _says_one_class(judge, scores):
+            warn(f"The model says the same class for every row. {remedy}")
+        elif now > guessing > 0:
+            warn(f"The loss {'hardly fell, to' if is_stuck else 'ended at'} {worse}. {remedy}")
+    elif is_stuck and now > 1.5 * guessing > 0:
+        warn(f"The loss hardly fell, to {worse}. Change the learning rate, or {SCALE}.")
+
+
+def _is_unscaled(data: Array) -> bool:
+    """Judged on a sample, by the largest of the columns."""
+    rows = np.asarray(data[:: len(data) // 200 + 1], float)
+    with np.errstate(all="ignore"):
+        return np.sqrt((rows**2).mean(axis=0)).max() > LARGE or 0 < rows.std(axis=0).max() < SMALL
+
+
+def _first_multiplied(judge: Judge) -> Array:
+    """The data as it first meets a weight. The model may have scaled it, or looked it up."""
+    X = judge.data.X[:: len(judge.data.X) // 50 + 1] if judge.batch_size else judge.data.X
+    with eval_mode():
+        out = judge.model(as_input(X, may_index=not judge.model._is_built_in()))
+    root = None if isinstance(out, (tuple, dict)) else as_tensor(out)
+    for node in reversed(order(root)) if isinstance(root, Node) else ():
+        if node.op is not None and node.op.name in ("linear", "matmul", "mul", "dot"):
+            for i, factor in enumerate(node.saved[: min(len(node.operands), 2)]):
+                if i not in node.wanted and np.size(factor) >= len(X):
+                    return np.atleast_1d(factor)
+    return np.zeros(1)
+
+
+def _guess(kind: losses.Loss | None, scores: Array, y: Array) -> Array | None:
+    """The outputs of a model that knows only the average target."""
+    if scores.size == y.size:
+        target = y.reshape(scores.shape)
+    elif y.size * scores.shape[-1] == scores.size and np.isin(y, range(scores.shape[-1])).all():
+        kind, target = losses.cross_entropy, losses.one_hot(y, scores.shape[-1])
+    else:
+        return None
+    average = np.atleast_1d(target).mean(axis=0)
+    chance = np.clip(average, 1e-12, 1 - 1e-12)
+    if kind is losses.cross_entropy:
+        average = np.log(chance)
+    elif kind is losses.binary_cross_entropy_with_logits:
+        average = np.log(chance / (1 - chance))
+    return np.broadcast_to(average, scores.shape)
+
+
+def _says_one_class(judge: Judge, scores: Array) -> bool:
+    kind, y = losses.built_in(judge.loss), judge.data.y
+    if kind is losses.cross_entropy or scores.size != y.size:
+        said = scores.argmax(axis=-1)
+    elif kind in YES_OR_NO or np.isin(y, (-1, 0, 1)).all():
+        said = scores > (threshold(judge.loss, y) or 0.0)
+    else:
+        return False
+    return bool((said == said[0]).all() and (y != y[0]).any())

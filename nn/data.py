@@ -1,14 +1,51 @@
 """The door to `fit`: check a data set, and hold part of it out."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from autograd.arrays import Data
+from autograd.arrays import Array, Data
 
-from .module import Module, as_rows, plain
+from .module import Module
+from .predicting import as_rows, is_one_row
+from .tables import Layout, check_index, column_names, has_names, matched, plain
 
 
-def table(model: Module, X: Data, y: Data, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
-    """X and y as finite arrays with the same number of rows."""
+class Rows(NamedTuple):
+    """A data set, as finite arrays with a row for each sample."""
+
+    X: Array
+    y: Array
+
+
+def prepare(
+    model: Module, X: Data, y: Data, validation: object, random: "np.random.Generator"
+) -> tuple[Rows, Rows | None, Layout]:
+    """The rows to train on, those to hold out, if any, and what the model is to remember."""
+    known = model._layout.columns if model._layout else None
+    X = matched(X, known, "X")
+    data = _rows(model, X, y, "")
+    shape, columns = data.X.shape[1:], column_names(X)
+    if known and shape == (len(known),) and not has_names(columns):
+        columns = known
+    layout = Layout(shape, columns)
+    if validation is None:
+        return data, None, layout
+    if isinstance(validation, (tuple, list)) and len(validation) == 2:
+        held_X = matched(validation[0], columns, "validation X")
+        held_y = matched(validation[1], column_names(y), "validation y")
+        return data, _rows(model, held_X, held_y, "validation "), layout
+    n = len(data.X)
+    if not isinstance(validation, float) or not 0 < round(validation * n) < n:
+        raise ValueError(
+            f"validation is a pair (X, y), or a share such as 0.2 that leaves some of the {n} "
+            "rows on each side."
+        )
+    held, kept = np.split(random.permutation(n), [round(validation * n)])
+    return Rows(data.X[kept], data.y[kept]), Rows(data.X[held], data.y[held]), layout
+
+
+def _rows(model: Module, X: Data, y: Data, prefix: str) -> Rows:
     arrays = []
     for name, data in ((f"{prefix}X", X), (f"{prefix}y", y)):
         array = plain(data, name)
@@ -20,27 +57,11 @@ def table(model: Module, X: Data, y: Data, prefix: str = "") -> tuple[np.ndarray
             f"{prefix}X has {len(arrays[0])} rows but {prefix}y has {len(arrays[1])}. "
             "Give one row of each for every sample."
         )
+    check_index(X, y, prefix)
     rows = as_rows(model, arrays[0])
-    if rows.ndim == 1 and any(hasattr(m, "nin") for _, m in model.named_modules()[:2]):
+    if rows.ndim == 1 and is_one_row(model, rows):
         raise ValueError(
-            f"{prefix}X is flat (shape {rows.shape}). Give it one row per sample: fit(model, X, y)."
+            f"{prefix}X is flat (shape {rows.shape}). Give it one row per sample: X[:, None] for "
+            "a single column."
         )
-    return rows, arrays[1]
-
-
-def split(
-    model: Module, data: tuple, validation: object, random: "np.random.Generator"
-) -> tuple[tuple, tuple | None]:
-    """The data to train on, and the data to hold out, if any."""
-    if validation is None:
-        return data, None
-    if isinstance(validation, (tuple, list)) and len(validation) == 2:
-        return data, table(model, validation[0], validation[1], "validation ")
-    n = len(data[0])
-    if not isinstance(validation, float) or not 0 < round(validation * n) < n:
-        raise ValueError(
-            f"validation is a pair (X, y), or a share such as 0.2 that leaves some of the {n} "
-            "rows on each side."
-        )
-    held, kept = np.split(random.permutation(n), [round(validation * n)])
-    return tuple(a[kept] for a in data), tuple(a[held] for a in data)
+    return Rows(rows, arrays[1])

@@ -21,7 +21,7 @@ from .init import (
     random_weights,
 )
 from .module import Module
-from .samples import Sample, bare_if_alone, on_values, sample_or_batch
+from .samples import Sample, as_outputs, on_values, sample_or_batch
 from .weights import Weights, numbers_to_copy
 
 
@@ -67,12 +67,14 @@ class Neuron(Module):
             cell.data = number
 
     @property
-    def b(self) -> Value:
-        """The bias. Assigning writes into it."""
+    def b(self) -> Any:
+        """The bias, a Value; None if the layer has none. Assigning writes into it."""
         return self._layer.magnified().biases[self._index]
 
     @b.setter
     def b(self, new: Data) -> None:
+        if self.b is None:
+            raise AttributeError("This neuron has no bias: build its layer with bias=True.")
         self.b.data = _number_to_copy(new, self.b)
 
     @property
@@ -94,6 +96,7 @@ class Neuron(Module):
     def _fields(self, cells: bool) -> dict[str, Any]:
         layer, i = self._layer, self._index
         own = {name: field for name, field in vars(self).items() if field is not layer}
+        own["activation"] = layer.activation
         if not cells and layer.nout == 1:
             return {"weight": layer.weight, "bias": layer.bias} | own
         return {f"weight[{i}, {j}]": w for j, w in enumerate(self.w)} | {f"bias[{i}]": self.b} | own
@@ -110,9 +113,10 @@ def weighted_sums(x: Array, W: Array, b: Array) -> Array:
 # That line is one op, so that a layer is one step of a picture or a walkthrough, with these rules.
 # fmt: off
 linear = ArrayOp("linear", "{} @ {}.T + {}", weighted_sums,
-                 lambda upstream, x, W, b, out: upstream @ W,
-                 lambda upstream, x, W, b, out: upstream.T @ x,
-                 lambda upstream, x, W, b, out: upstream.sum(axis=0), compound=True)
+                 lambda upstream, x, W, *rest: upstream @ W,
+                 lambda upstream, x, W, *rest: upstream.T @ x,
+                 lambda upstream, x, W, *rest: upstream.sum(axis=0), compound=True)
+unbiased = ArrayOp("linear", "{} @ {}.T", lambda x, W: x @ W.T, *linear.rules[:2], compound=True)
 # fmt: on
 
 
@@ -128,12 +132,18 @@ class Layer(Module):
     bias = Weights()
 
     def __init__(
-        self, nin: int, nout: int, *, activation: Activation = "relu", seed: Seed = None
+        self,
+        nin: int,
+        nout: int,
+        *,
+        activation: Activation = "relu",
+        bias: bool = True,
+        seed: Seed = None,
     ) -> None:
         self.nin, self.nout = count("nin", nin), count("nout", nout)
         self.activation = activation
         self.weight = random_weights((nout, nin), activation, seed)
-        self.bias = np.zeros(nout)
+        self.bias = np.zeros(nout) if bias else None
         self._scalars: Scalars | None = None
 
     def forward(self, x: Data) -> Any:
@@ -141,12 +151,13 @@ class Layer(Module):
         activation = activation_of(self.activation)
         if isinstance(x, Sample):
             if activation in ELEMENTWISE:
-                return bare_if_alone([neuron.forward(x) for neuron in self.neurons])
+                return as_outputs([neuron.forward(x) for neuron in self.neurons])
             sums = [dot(neuron.w, x, bias=neuron.b) for neuron in self.neurons]
-            return bare_if_alone(on_values(activation, sums))
+            return as_outputs(on_values(activation, sums))
 
         rows = x if x.ndim == 2 else x.reshape(-1, self.nin)
-        out = activation(linear(rows, self.weight, self.bias))
+        W, b = self.weight, self.bias
+        out = activation(unbiased(rows, W) if b is None else linear(rows, W, b))
         return out if x.ndim == 2 else out.reshape(*x.shape[:-1], out.shape[1])
 
     @property
@@ -181,6 +192,7 @@ class Layer(Module):
     def __repr__(self) -> str:
         name = activation_name(self.activation)
         option = "" if isinstance(self, Linear) else f", activation={name!r}"
+        option += ", bias=False" if self.bias is None else ""
         return f"{type(self).__name__}({self.nin}, {self.nout}{option})"
 
 
@@ -191,8 +203,8 @@ class Linear(Layer):
     (2, 3)
     """
 
-    def __init__(self, nin: int, nout: int, *, seed: Seed = None) -> None:
-        super().__init__(nin, nout, activation=None, seed=seed)
+    def __init__(self, nin: int, nout: int, *, bias: bool = True, seed: Seed = None) -> None:
+        super().__init__(nin, nout, activation=None, bias=bias, seed=seed)
 
 
 class Scalars:
@@ -201,7 +213,7 @@ class Scalars:
     def __init__(self, layer: Layer, earlier: "Scalars | None") -> None:
         self.weight, self.bias = layer.weight, layer.bias
         self.weights: tuple[tuple[Value, ...], ...] = tuple(map(tuple, layer.weight.values()))
-        self.biases: tuple[Value, ...] = tuple(layer.bias.values())
+        self.biases = (None,) * layer.nout if layer.bias is None else tuple(layer.bias.values())
         self.neurons: tuple[Neuron, ...] = earlier.neurons if earlier else ()
         if not earlier:
             self.neurons = tuple(Neuron.__new__(Neuron) for _ in range(layer.nout))

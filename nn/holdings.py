@@ -10,8 +10,8 @@ import numpy as np
 from autograd import Node, Tensor
 from autograd.arrays import Array, home
 
-from .module import Module, Parameters, stored
-from .weights import replaced
+from .module import Module, Parameters, stored, walk
+from .weights import replaced, taught
 
 Params = Module | Node | Iterable[Module | Node]
 
@@ -27,13 +27,16 @@ class Holdings:
         if isinstance(params, Parameters) and (model := params.whole_model()) is not None:
             params = model
         given = [params] if isinstance(params, (Module, Node)) else list(params)
-        self._models = tuple(item for item in given if isinstance(item, Module))
+        self.models = tuple(item for item in given if isinstance(item, Module))
         self._listed = tuple(_checked(item) for item in given if not isinstance(item, Module))
         self._listed_owners = tuple({home(param)[0]: None for param in self._listed})
         self._masks: dict[Node, Array | None] = {}
         self._fields: tuple[tuple[Module, frozenset[str]], ...] = ()
         self._find()
         if not self._masks:
+            for name, item in chain(*map(walk, self.models)):
+                if isinstance(item, Node) and not item.is_leaf:
+                    raise computed_field_error(name, item)
             raise ValueError(
                 "The optimiser was given no parameters. Keep the model's layers, Values and "
                 "Tensors in its fields (self.layer = ...), and pass model.parameters()."
@@ -61,22 +64,24 @@ class Holdings:
     def _find(self) -> None:
         masks: dict[Node, Array] = {}
         late = self._late_fields()
-        found = [param for model in self._models for param in stored(model) if param not in late]
+        found = [param for model in self.models for param in stored(model) if param not in late]
         for param in [*found, *self._listed]:
             leaf, at = home(_checked(param))
             if leaf not in masks:
                 masks[leaf] = np.zeros(leaf.shape, bool)
                 leaf.role = leaf.role or "parameter"
+                if isinstance(leaf, Tensor):
+                    taught[id(leaf)] = leaf
             masks[leaf][at] = True
         self._masks = {leaf: None if mask.all() else mask for leaf, mask in masks.items()}
-        self._views = tuple(map(_contents, _containers(self._models, set())))
+        self._views = tuple(map(_contents, _containers(self.models, set())))
         self._then = tuple(chain(*self._views))
 
     def _late_fields(self) -> set[Node]:
         """New nodes in fields that had none when we first saw them, such as a cached mask."""
         first_seen = {id(module): names for module, names in self._fields}
         late, fields = set(), []
-        for module in [module for model in self._models for _, module in model.named_modules()]:
+        for module in [module for model in self.models for _, module in model.named_modules()]:
             nodes = {name: x for name, x in vars(module).items() if isinstance(x, Node)}
             names = first_seen.get(id(module), frozenset(nodes))
             late |= {node for name, node in nodes.items() if name not in names}
@@ -86,6 +91,15 @@ class Holdings:
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_views": (), "_then": (None,)}  # so a copy looks at its own model
+
+
+def computed_field_error(name: str, node: Node) -> ValueError:
+    kind = "Tensor" if isinstance(node, Tensor) else "Value"
+    return ValueError(
+        f"{name} would never train: it is a result that was computed once, and only leaves are "
+        f"trained. For a weight, do the arithmetic inside the brackets: {kind}(data * 0.01). For a "
+        "constant, add .detach(). If it is to follow other weights, compute it in forward."
+    )
 
 
 def _checked(param: object) -> Node:

@@ -40,25 +40,31 @@ class Conv2d(Module):
         stride: Size = 1,
         padding: Size = 0,
         activation: Activation = None,
+        bias: bool = True,
         seed: Seed = None,
     ) -> None:
         shape = (count("nout", nout), count("nin", nin), *_pair("kernel_size", kernel_size))
-        self.weight, self.bias = random_weights(shape, activation, seed), np.zeros(nout)
+        self.weight = random_weights(shape, activation, seed)
+        self.bias = np.zeros(nout) if bias else None
         self.stride, self.padding = _pair("stride", stride), _pair("padding", padding, least=0)
         self.activation = activation
 
     def forward(self, x: Data) -> Tensor:
-        return as_layer(self, self._convolve, _images(x))
+        images, nin = _images(x), self.weight.shape[1]
+        if images.shape[-3] != nin:
+            raise ValueError(
+                f"{self} takes images of shape (batch, {nin}, height, width), not {images.shape}. "
+                + _channel_remedy(images.shape, nin)
+            )
+        return as_layer(self, self._convolve, images)
+
+    def _is_one_sample(self, shape: tuple[int, ...]) -> bool:
+        return len(shape) == 3 and shape[0] == self.weight.shape[1]
 
     def _convolve(self, x: Tensor) -> Tensor:
         if x.ndim == 3:
             return self._convolve(x[None])[0]
-        nout, nin, *window = self.weight.shape
-        if x.shape[1] != nin:
-            raise ValueError(
-                f"{self} takes {nin} channel(s), but shape {x.shape} has {x.shape[1]}. "
-                "The order is (batch, channels, height, width)."
-            )
+        nout, _, *window = self.weight.shape
         x = x.transpose(1, 2, 3, 0)  # batch last: NumPy then copies long runs, not short rows
         for axis, width in enumerate(self.padding, start=1):
             if width:
@@ -66,14 +72,17 @@ class Conv2d(Module):
                 x = concatenate([zeros, x, zeros], axis=axis)
         patches = stack([x[:, i, j] for i, j in _shifts(x.shape[1:3], window, self.stride)], axis=1)
         filters = self.weight.reshape(nout, -1)
-        z = filters @ patches.reshape(filters.shape[1], -1) + self.bias[:, None]
+        z = filters @ patches.reshape(filters.shape[1], -1)
+        if self.bias is not None:
+            z = z + self.bias[:, None]
         z = z.reshape(nout, *patches.shape[2:]).transpose(3, 0, 1, 2)
         return activation_of(self.activation)(z)
 
     def __repr__(self) -> str:
         nout, nin, *window = self.weight.shape
         name = activation_name(self.activation)
-        return f"Conv2d({nin}, {nout}, {tuple(window)}, activation={name!r})"
+        option = ", bias=False" if self.bias is None else ""
+        return f"Conv2d({nin}, {nout}, {tuple(window)}, activation={name!r}{option})"
 
 
 class MaxPool2d(Module):
@@ -122,6 +131,15 @@ def _images(data: Data) -> Tensor:
             "For flat grey images, write X.reshape(-1, 1, height, width)."
         )
     return x
+
+
+def _channel_remedy(shape: tuple[int, ...], nin: int) -> str:
+    if shape[-1] == nin:
+        return "Move the channels from last place: np.moveaxis(X, -1, -3)."
+    if len(shape) == 3:
+        build = "" if nin == 1 else ", and build the layer with nin=1"
+        return f"For grey images, add the channel axis: X[:, None]{build}."
+    return f"For {shape[1]} channel(s), build the layer with nin={shape[1]}."
 
 
 def _pair(name: str, size: Size, least: int = 1) -> tuple[int, int]:

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from numbers import Integral
 from typing import Any, TypeAlias, cast
 
 import numpy as np
 
 import autograd
+from autograd.engine import Op
 
 Activation: TypeAlias = str | Callable[[Any], Any] | None
 Seed: TypeAlias = "int | np.random.Generator | None"
@@ -24,6 +26,7 @@ ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
 }
 RECTIFIERS = (autograd.relu, autograd.leaky_relu, autograd.gelu, autograd.softplus)
 ELEMENTWISE = (*RECTIFIERS, autograd.tanh, autograd.sigmoid, unchanged)
+ROW_BY_ROW = (*ELEMENTWISE, autograd.softmax, autograd.log_softmax, autograd.exp, autograd.sin)
 
 
 def activation_of(activation: Activation) -> Callable[[Any], Any]:
@@ -41,9 +44,17 @@ def activation_of(activation: Activation) -> Callable[[Any], Any]:
 
 
 def activation_name(activation: Activation) -> str | None:
-    if activation is None:
-        return None
-    function = activation_of(activation)
+    return None if activation is None else function_name(activation_of(activation))
+
+
+def function_name(function: Callable[..., Any]) -> str:
+    """A name that is the same in every process."""
+    if isinstance(function, partial):
+        numbers = {k: v for k, v in function.keywords.items() if isinstance(v, (int, float))}
+        options = ", ".join(f"{name}={number:g}" for name, number in sorted(numbers.items()))
+        return f"{function_name(function.func)}({options})"
+    if isinstance(function, Op):
+        return function.name
     return getattr(function, "__name__", type(function).__name__)
 
 

@@ -1,20 +1,23 @@
 """What `fit` measures after each epoch: losses, metrics, and the best weights so far."""
 
 import math
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from autograd import no_grad
-from autograd.arrays import numbers
+from autograd import Node, Tensor, no_grad
+from autograd.arrays import Array, numbers
 
 from . import losses
+from .data import Rows
 from .history import History
 from .init import count
-from .metrics import accuracy, f1, precision, recall
-from .module import Module, in_mode, stored
+from .measures import measures
+from .module import Module, stored, walk
+from .predicting import as_numbers, eval_mode, outputs
+from .whole import as_input
 
 
 class Judge:
@@ -25,70 +28,93 @@ class Judge:
         model: Module,
         loss: losses.Loss,
         metrics: Any,
-        data: tuple,
-        held_out: tuple | None,
+        data: Rows,
+        held_out: Rows | None,
+        batch_size: int | None,
         patience: int | None,
         history: History,
     ) -> None:
         self.model, self.loss, self.history = model, loss, history
+        self.data, self.held_out, self.batch_size = data, held_out, batch_size
         self.patience = None if patience is None else count("patience", patience)
-        measures = _named(metrics, loss)
-        self.sets = [(data, measures)] if measures else []
+        self.metrics = measures(metrics, loss)
+        history.update({name: [] for name in self.metrics})
         if held_out:
-            named = {"loss": loss} | measures
-            self.sets.append((held_out, {f"val_{name}": metric for name, metric in named.items()}))
-        history.update({name: [] for _, named in self.sets for name in named})
-        self.data, self.best_loss = data, math.inf
-        self.best: list = []
-        self.busy = bool(self.sets or patience)
+            history.update({f"val_{name}": [] for name in ("loss", *self.metrics)})
+        self.busy = bool(self.metrics or held_out or patience)
+
+        self.lowest, self.lowest_epoch = math.inf, 0
+        self.restore_best: Callable[[], None] = lambda: None
+        if patience:  # no epoch is to be kept that is worse than none at all
+            self.at_start, self.restore_best = self._watched_loss(), _checkpoint(model)
 
     def after_epoch(self) -> None:
-        for data, measures in self.sets:
-            for name, score in zip(measures, self._measure(data, measures.values()), strict=True):
-                self.history[name].append(score)
+        if self.metrics:
+            self._record("", self.outputs(self.data), self.data)
+        if self.held_out:
+            out = self.outputs(self.held_out)
+            self.history["val_loss"].append(self.loss_of(out, self.held_out))
+            self._record("val_", out, self.held_out)
         if self.patience:
-            history, epoch = self.history, len(self.history.loss) - 1
-            now = (history.get("val_loss") or self._measure(self.data, [self.loss]))[-1]
-            if now < self.best_loss:
-                self.best = [(leaf, np.array(numbers(leaf))) for leaf in stored(self.model)]
-                self.best_loss, history.best_epoch = now, epoch
-            elif epoch - (history.best_epoch or 0) >= self.patience:
-                history.stopped = "patience"
+            epoch = len(self.history.loss) - 1
+            now = self.history["val_loss"][-1] if self.held_out else self._watched_loss()
+            if now < self.lowest:
+                self.lowest, self.lowest_epoch = now, epoch
+                if not now > self.at_start:
+                    self.history.best_epoch, self.restore_best = epoch, _checkpoint(self.model)
+            elif epoch - self.lowest_epoch >= self.patience:
+                self.history.stopped = "patience"
 
-    def _measure(self, data: tuple, measures: Iterable[Callable]) -> list[float]:
-        with in_mode(self.model, training=False), no_grad():
-            out = self.model(data[0])
-            array = np.array(numbers(out))
-            return [
-                float(metric(out if metric is self.loss else array, data[1])) for metric in measures
-            ]
+    def outputs(self, rows: Rows) -> Any:
+        return outputs(self.model, rows.X, self._rows_at_once)
 
-    def restore_best(self) -> None:
-        for leaf, data in self.best:
-            leaf.data = data
+    def loss_of(self, out: Any, rows: Rows) -> float:
+        if isinstance(out, np.ndarray) and out.dtype != object:  # a loss may use Tensor's methods
+            out = Tensor(out, requires_grad=False)
+        with eval_mode(), no_grad():
+            return float(self.loss(out, as_input(rows.y, may_index=not losses.built_in(self.loss))))
+
+    def _watched_loss(self) -> float:
+        rows = self.held_out or self.data
+        return self.loss_of(self.outputs(rows), rows)
+
+    def _record(self, prefix: str, out: Any, rows: Rows) -> None:
+        for name, metric in self.metrics.items():
+            score = self.loss_of(out, rows) if metric is None else metric(as_numbers(out), rows.y)
+            self.history[prefix + name].append(score)
+
+    @cached_property
+    def _rows_at_once(self) -> int | None:
+        """The batch size, for a model of the user's whose outputs can be joined for the loss."""
+        if self.batch_size is None or self.model._is_built_in():
+            return None
+        X, before = self.data.X[: max(self.batch_size, 2)], self._nodes_in_fields()
+        out = outputs(self.model, X, None)
+        one_for_each = not isinstance(out, (tuple, dict)) and as_numbers(out).shape[:1] == (len(X),)
+        loss_may_read_more = not losses.built_in(self.loss) and self._nodes_in_fields() != before
+        return self.batch_size if one_for_each and not loss_may_read_more else None
+
+    def _nodes_in_fields(self) -> list[int]:
+        return [item.born for _, item in walk(self.model) if isinstance(item, Node)]
 
 
-def _named(metrics: Any, loss: losses.Loss) -> dict[str, Callable]:
-    """The metrics by name. Ours are told how to read one column of scores, since the loss tells."""
-    if not isinstance(metrics, dict):
-        listed = [metrics] if callable(metrics) or isinstance(metrics, str) else list(metrics)
-        metrics = {}
-        for metric in listed:
-            name = getattr(getattr(metric, "func", metric), "__name__", "metric").strip("<>")
-            metrics[name if name not in metrics else f"{name}_{len(metrics)}"] = metric
-    for name, metric in metrics.items():
-        if not callable(metric):
-            raise TypeError(f"A metric is a function, such as nn.accuracy, not {metric!r}.")
-        if name == "loss":
-            raise ValueError("The name 'loss' is taken: call that metric something else.")
+def _checkpoint(model: Module) -> Callable[[], None]:
+    """A function that puts the weights, statistics and array fields back as they are now."""
+    held = [item for _, item in walk(model) if isinstance(item, Node)]
+    leaves = [*stored(model), *(node for node in held if node.role == "statistic")]
+    weights = [(leaf, np.array(numbers(leaf))) for leaf in leaves]
+    arrays: list[tuple[Module, str, Array]] = [
+        (module, name, field.copy())
+        for _, module in model.named_modules()
+        for name, field in vars(module).items()
+        if isinstance(field, np.ndarray) and field.dtype != object
+    ]
 
-    def told(metric: Callable, prediction: np.ndarray, target: np.ndarray) -> float:
-        raw = loss in (losses.binary_cross_entropy_with_logits, losses.hinge) or np.min(target) < 0
-        known = raw or getattr(loss, "__module__", "") == losses.__name__
-        return metric(prediction, target, threshold=(0.0 if raw else 0.5) if known else None)
+    def restore() -> None:
+        for leaf, data in weights:
+            leaf.assign(data)
+        for module, name, array in arrays:
+            if not np.array_equal(vars(module).get(name, ()), array):
+                vars(module)[name] = array
 
-    classifying = (accuracy, precision, recall, f1)
-    return {
-        name: partial(told, metric) if metric in classifying else metric
-        for name, metric in metrics.items()
-    }
+    return restore

@@ -34,6 +34,9 @@ class Embedding(Module):
         require(valid, rows, f"The id {{}} is not in this table: use whole numbers, 0 to {n - 1}.")
         return self.weight[rows if isinstance(rows, Tensor) else rows.astype(int)]
 
+    def _is_one_sample(self, shape: tuple[int, ...]) -> bool:
+        return False
+
     def __repr__(self) -> str:
         return f"Embedding{self.weight.shape}"
 

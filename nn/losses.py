@@ -1,10 +1,11 @@
 """Losses: one number for how wrong a prediction is. Each takes (prediction, target).
 
 The prediction may be a Tensor, a Value or a list of Values. The result is the mean over all cells;
-`reduction="sum"` gives the sum instead.
+`reduction="sum"` gives the sum instead, and `reduction="none"` each loss, in the target's shape.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -14,8 +15,12 @@ from autograd.arrays import Array, Data, Result, as_tensor, numbers
 from autograd.calculus import leaves
 from autograd.compiler import require
 
+from .checks.last_op import warn_if_applied
+from .checks.targets import check_shapes, class_weights, require_distribution, require_probability
+from .samples import Sample
+
 Loss: TypeAlias = Callable[[Any, Any], Any]
-Reduction: TypeAlias = Literal["mean", "sum"]
+Reduction: TypeAlias = Literal["mean", "sum", "none"]
 
 
 def mse(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Result:
@@ -74,9 +79,9 @@ def binary_cross_entropy(
     >>> round(binary_cross_entropy(Value(0.5), 1), 4)
     0.6931
     """
-    _require_probability(as_tensor(target), "target", "Use 0 for no and 1 for yes.")
+    require_probability(as_tensor(target), "target", "Use 0 for no and 1 for yes.")
     remedy = "For raw scores, use binary_cross_entropy_with_logits."
-    _require_probability(as_tensor(prediction), "prediction", remedy)
+    require_probability(as_tensor(prediction), "prediction", remedy)
 
     def formula(p: Any, t: Any) -> Any:  # a term with weight 0 takes log(1), never log(0)
         if type(t) is float and t in (0, 1):  # a Value's graph then shows just the term that counts
@@ -95,14 +100,19 @@ def binary_cross_entropy_with_logits(
     >>> binary_cross_entropy_with_logits(Value(40.0), 0).data
     40.0
     """
-    _require_probability(as_tensor(target), "target", "Use 0 for no and 1 for yes.")
+    require_probability(as_tensor(target), "target", "Use 0 for no and 1 for yes.")
+    warn_if_applied("sigmoid", prediction, "binary_cross_entropy_with_logits")
     return _reduce(lambda z, t: softplus(z) - z * t, prediction, target, reduction)
 
 
-def cross_entropy(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Result:
+def cross_entropy(
+    prediction: Data, target: Data, *, weight: Data | None = None, reduction: Reduction = "mean"
+) -> Result:
     """-log of the softmax probability of the right class. It takes raw scores, classes last.
 
-    The target holds class numbers from 0, or probabilities in the shape of the scores.
+    The target holds class numbers from 0, or probabilities in the shape of the scores. `weight`
+    says how much each class counts. As in PyTorch, the mean then divides by the total weight of
+    the labels; but for probabilities, by the number of rows.
 
     >>> cross_entropy(Tensor([[900, 0, -900]]), [1]).item()
     900.0
@@ -115,16 +125,34 @@ def cross_entropy(prediction: Data, target: Data, *, reduction: Reduction = "mea
             f"cross_entropy needs a score for each class, not shape {shape}. "
             "For one output, use binary_cross_entropy_with_logits."
         )
-    if truth.shape == shape:
-        _require_probability(truth, "target", "Give one class number per row instead.")
+    warn_if_applied("softmax", scores, "cross_entropy")
+    has_labels, samples = truth.shape != shape, _divisor(scores.size // classes, reduction)
+    if has_labels:
+        check_shapes(shape[:-1], truth.shape, shape)
+        each, truth = truth.shape, one_hot(truth, classes).reshape(shape)
     else:
-        _check_shapes(shape[:-1], truth.shape, shape)
-        truth = one_hot(truth, classes).reshape(shape)
+        require_distribution(truth)
+        each = shape[:-1]
+    if weight is not None:
+        truth = truth * class_weights(weight, classes)
+        if has_labels and reduction == "mean":
+            samples = truth.sum() + np.equal(truth.sum(), 0)  # a batch that counts for nothing: 0
+
     log_p = log_softmax(scores)
     if -np.inf in numbers(log_p):  # a class that is ruled out: 0 * log(0) counts as 0
         log_p = where((truth > 0) | (log_p > -np.inf), log_p, 0)
-    loss = (truth * log_p).sum() / -_divisor(scores.size // classes, reduction)
-    return loss.values() if _values(prediction) else loss
+    if reduction == "none":
+        loss = _in_shape(-(truth * log_p).sum(axis=-1), each)
+    else:
+        loss = (truth * log_p).sum() / -samples
+    return _opened(loss) if _values(prediction) else loss
+
+
+def built_in(loss: Loss) -> Loss | None:
+    """The loss from this file that `loss` is, with or without options; None if it is another."""
+    while isinstance(loss, partial):
+        loss = loss.func
+    return loss if getattr(loss, "__module__", None) == __name__ else None
 
 
 def one_hot(labels: Array, classes: int) -> Array:
@@ -139,16 +167,34 @@ def one_hot(labels: Array, classes: int) -> Array:
 def _reduce(formula: Loss, prediction: Data, target: Data, reduction: Reduction) -> Any:
     """Apply a formula to each pair: to whole Tensors at once, or to Values one by one."""
     p, t = as_tensor(prediction), as_tensor(target)
-    _check_shapes(p.shape, t.shape, p.shape)
+    check_shapes(p.shape, t.shape, p.shape)
     n = _divisor(p.size, reduction)
     if values := _values(prediction):
         flat = t.reshape(-1)
         targets = _values(target) or (flat.values() if isinstance(t, Tensor) else flat.tolist())
         terms = [formula(a, b) for a, b in zip(values, targets, strict=True)]
+        if reduction == "none":
+            return (
+                Sample(terms) if t.ndim == 1 else np.array(terms, object).reshape(t.shape).tolist()
+            )
         loss = total(terms) if len(terms) > 1 else terms[0]
         return loss / n if n > 1 else loss
     cells = as_tensor(formula(p, t if t.shape == p.shape else t.reshape(p.shape)))
+    if reduction == "none":
+        return _in_shape(cells, t.shape)
     return cells.mean() if reduction == "mean" else cells.sum()
+
+
+def _in_shape(losses: Any, shape: tuple[int, ...]) -> Any:
+    if losses.shape != shape:
+        losses = losses.reshape(shape)
+        if isinstance(losses, Tensor):
+            losses.axis_added = False  # so that a column is never paired with a flat array
+    return losses
+
+
+def _opened(loss: Tensor) -> Any:
+    return Sample(loss.values()) if loss.ndim == 1 else loss.values()
 
 
 def _values(x: Data) -> list[Value]:
@@ -159,28 +205,9 @@ def _values(x: Data) -> list[Value]:
     return items if all(isinstance(item, Value) for item in items) else []
 
 
-def _check_shapes(
-    expected: tuple[int, ...], target: tuple[int, ...], prediction: tuple[int, ...]
-) -> None:
-    if target not in (expected, (*expected, 1)) and expected != (*target, 1):
-        labels = ""
-        if target == expected[:-1]:
-            labels = " If they are class labels, use loss=nn.cross_entropy."
-        raise ValueError(
-            f"Predictions of shape {prediction} do not pair up with targets of shape {target}. "
-            f"Give targets of shape {expected}, or change the size of the model's last layer."
-            f"{labels} The order is loss(prediction, target)."
-        )
-
-
 def _divisor(n: int, reduction: Reduction) -> int:
-    if reduction not in ("mean", "sum"):
-        raise ValueError(f"reduction must be 'mean' or 'sum', not {reduction!r}.")
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}.")
     if not n:
         raise ValueError("The batch is empty (0 samples), so it has no loss.")
     return n if reduction == "mean" else 1
-
-
-def _require_probability(x: Array, what: str, remedy: str) -> None:
-    outside = (x < 0) | (x > 1)  # nan is left for backward() to trace to its source
-    require(np.equal(outside, 0), x, f"The {what} {{}} is not between 0 and 1. {remedy}")

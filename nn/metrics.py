@@ -2,17 +2,16 @@
 
 A prediction is class labels, one column of scores for each class, or a single column of scores.
 A single column says "yes" above `threshold`, which is found from the scores when they leave no
-doubt: 0.5 for probabilities, and 0 for raw scores and for targets of -1 and 1.
+doubt: 0.5 for probabilities, 0 for targets of -1 and 1, and either if both give the same answers.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
 from autograd.arrays import Data, as_tensor, numbers
 from autograd.compiler import require
-
-CLEARLY_RAW = 4  # a model trained towards 0 and 1 does not stray this far
 
 
 def accuracy(prediction: Data, target: Data, *, threshold: float | None = None) -> float:
@@ -84,9 +83,14 @@ def _share(
         raise ValueError(f"average is 'macro', 'weighted', 'micro' or None, not {average!r}.")
     said, truth = labels(prediction, target, threshold)
     classes = np.union1d(said, truth)
-    binary = set(classes) <= {0, 1} or set(classes) <= {-1, 1}
-    if average == "auto" and binary:
-        classes = np.array([1])
+    many_scores = math.prod(np.shape(as_tensor(prediction))) > 2 * len(said)
+    if average == "auto" and len(classes) <= 2 and not many_scores:
+        if len(classes) == 2 and 1 not in classes:
+            raise ValueError(
+                f"Of two classes it scores class 1, but these are {classes[0]} and {classes[1]}. "
+                "Pass average='macro' for the mean of both, or average=None for each."
+            )
+        classes = classes if classes.min() > 1 else np.array([1])
     hits, n_said, n_true = (
         np.bincount(np.searchsorted(classes, x[np.isin(x, classes)]), minlength=len(classes))
         for x in (said[said == truth], said, truth)
@@ -107,8 +111,8 @@ def labels(
     shapes = f"predictions of shape {scores.shape} with targets of shape {truth.shape}"
     require(~np.isnan(scores), scores, "A prediction is {}: check the data and the weights.")
     scores, truth = (x[..., 0] if x.ndim > 1 and x.shape[-1] == 1 else x for x in (scores, truth))
-    if scores.shape == truth.shape and truth.ndim == 2 and np.allclose(truth.sum(axis=1), 1):
-        truth = truth.argmax(axis=1)  # one-hot
+    if scores.shape == truth.shape and truth.ndim > 1 and _are_shares(truth):
+        truth = _from_one_hot(scores, truth)
     if truth.shape not in (scores.shape, scores.shape[:-1]) or not truth.size:
         raise ValueError(f"Cannot pair {shapes}. Give one target for each sample, at least one.")
     require(truth % 1 == 0, truth, "The target {} is not a class. For regression, use mse or mae.")
@@ -126,17 +130,36 @@ def labels(
     return scores.ravel().astype(int), truth.ravel().astype(int)
 
 
+def _are_shares(x: np.ndarray) -> bool:
+    return bool(x.size and x.min() >= 0 and x.max() <= 1)
+
+
+def _from_one_hot(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The class in each row of targets, unless a row of either can say yes to several."""
+    rows = [truth, scores] if np.isin(scores, (0, 1)).all() else [truth]
+    if all(np.allclose(x.sum(axis=-1), 1) for x in rows):
+        return truth.argmax(axis=-1)
+    if np.any(truth % 1):
+        return truth  # no classes at all
+    raise ValueError(
+        f"Shape {truth.shape} has rows with several labels at once, or none, which can be scored "
+        "in more than one way. To score each label on its own, flatten both: "
+        "accuracy(prediction.ravel(), target.ravel()). For whole rows, use scikit-learn's metrics."
+    )
+
+
 def _are_labels(scores: np.ndarray, truth: np.ndarray) -> bool:
     """Whole numbers are labels, unless they go below the least label there could be."""
     return bool(np.all(scores == np.floor(scores)) and scores.min() >= min(truth.min(), 0))
 
 
 def _threshold(scores: np.ndarray, no: int) -> float:
-    if no == -1 or np.abs(scores).max() >= CLEARLY_RAW:
+    if no == -1:
         return 0.0
-    if (scores.min() >= 0 and scores.max() <= 1) or not np.any((scores > 0) & (scores <= 0.5)):
+    if _are_shares(scores) or not np.any((scores > 0) & (scores <= 0.5)):
         return 0.5
     raise ValueError(
         f"Scores from {scores.min():.3g} to {scores.max():.3g} could be read in two ways. Pass "
-        "threshold=0.5 if the model was trained towards 0 and 1, or threshold=0 for logits."
+        "threshold=0.5 if the model was trained towards 0 and 1, or threshold=0 for logits. In "
+        "fit, write metrics=[functools.partial(nn.accuracy, threshold=0)]."
     )

@@ -1,14 +1,21 @@
 """Module: a model is just its fields."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from reprlib import recursive_repr
 from typing import Any, Self, SupportsIndex
 
-import numpy as np
+from autograd import Node
+from autograd.arrays import Array, Cell, Data
+from autograd.compiler import current
+from autograd.spellings import add_hints
 
-from autograd import Node, no_grad
-from autograd.arrays import Array, Cell, Data, as_array, as_tensor, numbers, position
+from . import predicting
+from .init import ROW_BY_ROW, function_name
+from .tables import Layout, reordered
+
+first_looks: dict[int, Callable[..., Any]] = {}
+"""By a model's id: the check that is to run its next call, since it is about to be trained."""
 
 
 class Module:
@@ -25,9 +32,13 @@ class Module:
     21.0
     """
 
-    training = True
+    _layout: Layout | None = None  # what it was trained on
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._layout and args:  # a table's columns go by name
+            args = (reordered(args[0], self._layout.columns), *args[1:])
+        if id(self) in first_looks:
+            return first_looks[id(self)](self, self.forward, args, kwargs)
         return self.forward(*args, **kwargs)
 
     def forward(self, x: Any) -> Any:
@@ -64,12 +75,25 @@ class Module:
         >>> [name for name, _ in MLP(2, [3, 1]).named_modules()]
         ['', 'layers.0', 'layers.1']
         """
-        return [pair for pair in _walk("", self, False, set()) if isinstance(pair[1], Module)]
+        found: dict[int, tuple[str, Module]] = {}
+        for name, item in walk(self):
+            if isinstance(item, Module):
+                found.setdefault(id(item), (name, item))
+        return list(found.values())
 
     def zero_grad(self) -> None:
         """Reset every gradient, since `backward()` adds to what is there."""
         for leaf in stored(self):
             leaf.grad = None
+
+    @property
+    def training(self) -> bool:
+        """False after `eval()`, and inside `predict`."""
+        return vars(self).get("training", True) and not current(predicting.evaluating)
+
+    @training.setter
+    def training(self, mode: bool) -> None:
+        vars(self)["training"] = mode
 
     def train(self, mode: bool = True) -> Self:
         """Switch on what belongs to training only, such as dropout."""
@@ -81,14 +105,28 @@ class Module:
         """Switch off what belongs to training only."""
         return self.train(False)
 
-    def predict(self, X: Data) -> Array:
+    def predict(self, X: Data, batch_size: int | None = None) -> Array:
         """The outputs as a plain array, computed in eval mode and without a graph.
+
+        A model made only of nn's layers takes a large X in batches. Any other may mix its rows,
+        so it does that only if you give `batch_size`.
 
         >>> MLP(2, [4, 1]).predict([[0, 0], [0, 1], [1, 1]]).shape
         (3, 1)
         """
-        with in_mode(self, training=False), no_grad():
-            return np.array(numbers(as_tensor(self(as_rows(self, plain(X, "X"))))))[()]
+        return predicting.predict(self, X, batch_size)
+
+    def _is_built_in(self) -> bool:
+        """Whether no code of the user's runs in it: no subclass, and no function of their own."""
+        return all(
+            type(part).__module__.startswith("nn.") or any(part is f for f in ROW_BY_ROW)
+            for _, part in walk(self)
+            if callable(part)
+        )
+
+    def _is_one_sample(self, shape: tuple[int, ...]) -> bool:
+        """For a layer with weights: whether an input of this shape is not a batch."""
+        return len(shape) == 1
 
     def _fields(self, cells: bool) -> dict[str, Any]:
         """What to search for parameters: as single Values if `cells`, where there is a choice."""
@@ -96,20 +134,24 @@ class Module:
 
     def _leaves(self, cells: bool) -> list[tuple[str, Any]]:
         found: dict[object, tuple[str, Node]] = {}  # by place, so that a tied one counts once
-        for name, item in _walk("", self, cells, set()):
-            if isinstance(item, Node) and item.is_leaf:
+        for name, item in walk(self, cells=cells):
+            if isinstance(item, Node) and item.is_leaf and item.role != "statistic":
                 item.role = item.role or "parameter"
                 found.setdefault(_place(item), (name, item))
         return list(found.values())
 
+    @recursive_repr()
     def __repr__(self) -> str:
         inner = [
-            f"  {name}: {item!r}".replace("\n", "\n  ")
+            f"  {name}: {_shown(item)}".replace("\n", "\n  ")
             for key, field in vars(self).items()
             for name, item in _walk(key, field, False, {id(self)}, deep=False)
-            if isinstance(item, Module)
+            if callable(item) and item is not self
         ]
         return type(self).__name__ + ("(\n" + "\n".join(inner) + "\n)" if inner else "()")
+
+
+add_hints(Module, "model")
 
 
 class Parameters(list[Any]):
@@ -144,24 +186,33 @@ class Parameters(list[Any]):
         del self[self.index(item)]
 
 
+def _shown(part: Callable[..., Any]) -> str:
+    return repr(part) if isinstance(part, Module) else function_name(part)
+
+
 def _place(item: object) -> tuple[int, tuple[int, ...] | None]:
     """Which number or array this is: the same for two windows on one cell."""
     return (id(item.owner), item.at) if isinstance(item, Cell) else (id(item), None)
 
 
+def walk(model: Module, cells: bool = False) -> Iterator[tuple[str, Any]]:
+    """The model and all that it holds, with dotted paths. Nothing is opened twice."""
+    return _walk("", model, cells, set())
+
+
 def _walk(
-    name: str, item: Any, cells: bool, seen: set[int], deep: bool = True
+    name: str, item: Any, cells: bool, opened: set[int], deep: bool = True
 ) -> Iterator[tuple[str, Any]]:
-    """Every Module and node in `item`, once each, with its dotted path."""
-    if not isinstance(item, (Module, Node, list, tuple, dict)) or id(item) in seen:
+    is_container = isinstance(item, (list, tuple, dict))
+    if not is_container:
+        yield name, item
+    if not (is_container or (deep and isinstance(item, Module))) or id(item) in opened:
         return
     if not isinstance(item, tuple):
-        seen.add(id(item))
-    if isinstance(item, (Module, Node)):
-        yield name, item
-        item = item._fields(cells) if deep and isinstance(item, Module) else {}
-    for key, field in item.items() if isinstance(item, dict) else enumerate(item):
-        yield from _walk(f"{name}.{key}" if name else str(key), field, cells, seen, deep)
+        opened.add(id(item))
+    inside = item if is_container else item._fields(cells)
+    for key, field in inside.items() if isinstance(inside, dict) else enumerate(inside):
+        yield from _walk(f"{name}.{key}" if name else str(key), field, cells, opened, deep)
 
 
 def stored(model: Module) -> list[Any]:
@@ -169,38 +220,3 @@ def stored(model: Module) -> list[Any]:
     if type(model).parameters is not Module.parameters:
         return list(model.parameters())
     return [leaf for _, leaf in model.named_tensors()]
-
-
-@contextmanager
-def in_mode(model: Module, training: bool) -> Iterator[None]:
-    """Train or eval mode for a while; then each module has its own mode back."""
-    before = [(module, module.training) for _, module in model.named_modules()]
-    try:
-        model.train(training)
-        yield
-    finally:
-        for module, was in before:
-            module.training = was
-
-
-def plain(data: Data, what: str) -> Array:
-    """Data as a finite array: of float64, or of int64 if it came as integers, which can index."""
-    data = numbers(data) if isinstance(data, Node) else data
-    array = as_array(data, what, copy=False)
-    if not np.isfinite(array).all():
-        at = tuple(np.argwhere(~np.isfinite(array))[0])
-        raise ValueError(
-            f"Found {array[at]} {position(at, getattr(data, 'columns', None))} {what}. Fill in "
-            "missing values (fillna) or drop those rows (dropna). Scaling a constant column by "
-            "its spread also gives nan."
-        )
-    whole = np.asarray(data).dtype.kind in "iu" and np.abs(array).max(initial=0) < 2**53
-    return array.astype(np.int64) if whole else array
-
-
-def as_rows(model: Module, X: Array) -> Array:
-    """For a model with one input, a flat array means one number per row."""
-    if X.ndim != 1:
-        return X
-    sized = (m for _, m in model.named_modules() if hasattr(m, "nin") or hasattr(m, "weight"))
-    return X[:, None] if getattr(next(sized, None), "nin", 0) == 1 else X

@@ -13,6 +13,7 @@ import numpy as np
 from autograd import Node, Tensor, maximum
 from autograd.arrays import Array, numbers
 
+from .checks.first_look import look_at_next_call
 from .holdings import Holdings, Params
 
 
@@ -38,6 +39,8 @@ class Optimizer:
         self._lr = Tensor(0.0, requires_grad=False)  # a node, so that jit sees it change
         self.lr = lr
         self.weight_decay = _checked("weight_decay", weight_decay)
+        for model in self._held.models:
+            look_at_next_call(model, self._held)
 
     @property
     def lr(self) -> float:

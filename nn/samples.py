@@ -1,5 +1,7 @@
 """One sample is a list of Values, and a batch is a Tensor. This file tells them apart."""
 
+import math
+import operator
 from collections.abc import Callable, Iterator
 from numbers import Real
 from typing import Any
@@ -13,20 +15,55 @@ Function = Callable[[Any], Any]
 
 
 class Sample(list[Value]):
-    """The inputs of one sample, all made into Values."""
+    """One sample's Values. Arithmetic on it goes cell by cell, as it would on a batch."""
+
+    # fmt: off
+    def __add__(self, other: Any) -> Any: return _each(operator.add, self, other)
+    def __sub__(self, other: Any) -> Any: return _each(operator.sub, self, other)
+    def __mul__(self, other: Any) -> Any: return _each(operator.mul, self, other)
+    def __truediv__(self, other: Any) -> Any: return _each(operator.truediv, self, other)
+    def __pow__(self, other: Any) -> Any: return _each(operator.pow, self, other)
+    def __radd__(self, other: Any) -> Any: return _each(operator.add, other, self)
+    def __rsub__(self, other: Any) -> Any: return _each(operator.sub, other, self)
+    def __rmul__(self, other: Any) -> Any: return _each(operator.mul, other, self)
+    def __neg__(self) -> "Sample": return Sample(-value for value in self)
+    __iadd__, __imul__ = __add__, __mul__
+    # fmt: on
+
+
+def _each(combine: Callable[[Any, Any], Any], *operands: Any) -> Any:
+    if any(isinstance(x, (Tensor, np.ndarray)) for x in operands):
+        return combine(*map(as_tensor, operands))
+    lists = [x for x in operands if isinstance(x, (list, tuple))]
+    size = len(lists[0])
+    if not all(isinstance(x, Sample) and len(x) == size for x in lists):
+        raise TypeError(
+            "A layer's outputs for one sample pair up only with a number, or with as many outputs. "
+            "For arithmetic, make Tensors with stack(a) and stack(b). To join them, write [*a, *b]."
+        )
+    return Sample(map(combine, *(x if isinstance(x, Sample) else [x] * size for x in operands)))
 
 
 def sample_or_batch(x: Data, nin: int) -> Sample | Tensor | Array:
     """The input of a dense layer, checked to have `nin` numbers for each sample."""
     given = x if isinstance(x, Sample) else _converted(x)
-    size = len(given) if isinstance(given, Sample) else given.shape[-1]
-    if size == nin:
+    shape = (len(given),) if isinstance(given, Sample) else given.shape
+    if shape[-1] == nin:
         return given
-    if nin == 1:
-        wants, remedy = "1 input", "For many samples, give one row each: X[:, None]."
-    else:
-        wants, remedy = f"{nin} inputs", f"Fix the data, or build the layer with nin={size}."
-    raise ValueError(f"This layer takes {wants} per sample, but was given {size}. {remedy}")
+    remedy = f"Fix the data, or build the layer with nin={shape[-1]}."
+    if len(shape) > 2:
+        remedy = (
+            "To flatten each sample, put nn.Flatten() before the layer, or write "
+            f"X.reshape(len(X), -1). That gives nin={math.prod(shape[1:])}."
+        )
+    elif nin == 1:
+        remedy = "For many samples, give one row each: X[:, None]."
+    elif math.prod(shape) == nin:
+        remedy = "If that is one sample, flatten it to one row: x.reshape(1, -1)."
+    raise ValueError(
+        f"This layer takes {'1 input' if nin == 1 else f'{nin} inputs'} per sample, but was given "
+        f"{shape[-1]}, in shape {shape}. {remedy}"
+    )
 
 
 def _converted(x: Any) -> Sample | Tensor | Array:
@@ -52,8 +89,11 @@ def _input(number: float) -> Value:
     return value
 
 
-def bare_if_alone(outputs: Any) -> Any:
-    return outputs[0] if isinstance(outputs, list) and len(outputs) == 1 else outputs
+def as_outputs(values: Any) -> Any:
+    """A list of Values as a layer returns it: a Sample, or the Value itself if it is alone."""
+    if not isinstance(values, list):
+        return values
+    return values[0] if len(values) == 1 else Sample(values)
 
 
 def on_values(function: Function, values: list[Any]) -> Any:
@@ -63,7 +103,7 @@ def on_values(function: Function, values: list[Any]) -> Any:
     except (AttributeError, TypeError, ValueError):
         first = None
     if isinstance(first, Value):  # anything that looks across cells, as softmax does, is a Tensor
-        return [first, *map(function, values[1:])]
+        return Sample([first, *map(function, values[1:])])
     return like_sample(function, values)
 
 
@@ -74,4 +114,4 @@ def like_sample(function: Function, x: Data) -> Any:
     out = function(as_tensor([x] if isinstance(x, Value) else x))
     if not isinstance(out, Tensor) or out.ndim != 1:
         return out
-    return bare_if_alone(out.values())
+    return as_outputs(out.values())

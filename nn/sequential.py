@@ -11,7 +11,7 @@ from autograd.arrays import holds_nodes
 from .dense import Layer
 from .init import Activation, Seed, activation_of, random_source
 from .module import Module
-from .samples import bare_if_alone, on_values
+from .samples import as_outputs, on_values
 
 
 class Sequential(Module):
@@ -33,13 +33,18 @@ class Sequential(Module):
             if isinstance(layer, Module):
                 x = layer(x)
             elif isinstance(x, Value):  # a plain function, on one sample
-                x = bare_if_alone(on_values(layer, [x]))
+                x = as_outputs(on_values(layer, [x]))
             else:
                 x = on_values(layer, x) if holds_nodes(x) else layer(x)
         return x
 
     def __getitem__(self, i: int | slice) -> Any:
-        return Sequential(self.layers[i]) if isinstance(i, slice) else self.layers[i]
+        if not isinstance(i, slice):
+            return self.layers[i]
+        part = Sequential(self.layers[i])
+        if not i.indices(len(self))[0]:  # it starts where this one does, so it takes the same table
+            part._layout = self._layout
+        return part
 
     def __len__(self) -> int:
         return len(self.layers)

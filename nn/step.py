@@ -1,5 +1,6 @@
 """One training step: forward, loss, backward, update."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,8 +9,9 @@ from autograd.arrays import Data, home
 from autograd.calculus import gradients
 from autograd.compiler import compiled_step
 
+from .checks.first_look import look_at_next_call, remember_columns
 from .losses import Loss
-from .module import Module, stored
+from .module import Module, first_looks, stored
 from .optim import Optimizer, check_clip
 
 
@@ -43,11 +45,16 @@ def train_step(
                 "This optimiser holds none of this model's parameters, so the model would not "
                 "learn. If you built the model again, build the optimiser again too."
             )
+        look_at_next_call(model, optimizer._held)
     check_clip(clip)
     options = {} if clip is None else {"clip": clip}
 
+    def forward(X: Data, y: Data) -> Value | Tensor:
+        look = first_looks.get(id(model))  # here too, since a subclass may have its own __call__
+        return _tracked(loss(look(model, model, (X,), {}) if look else model(X), y))
+
     def step(X: Data, y: Data) -> float:
-        value = _tracked(loss(model(X), y))
+        value = forward(X, y)
         optimizer.zero_grad()
         value.backward()
         optimizer.step(**options)
@@ -63,7 +70,7 @@ def train_step(
 
     def plan(X: Data, y: Data) -> tuple[Any, ...]:
         """The same step, described and not done: the loss, the new weights, and the gradients."""
-        value = _tracked(loss(model(X), y))
+        value = forward(X, y)
         masks = optimizer._held.leaves()
         found = gradients(value, [leaf for leaf in masks if leaf.requires_grad], as_nodes=True)
         with no_grad():
@@ -72,7 +79,10 @@ def train_step(
                 shown[leaf] = grad if masks[leaf] is None else grad * masks[leaf]
             return value, optimizer._plan(found, lambda node: node, clip), shown
 
-    return compiled_step(plan, step)
+    def door(X: Data) -> Data:
+        return remember_columns(model, X) if isinstance(model, Module) else X
+
+    return compiled_step(plan, step, door)
 
 
 def _tracked(value: object) -> Value | Tensor:
@@ -83,4 +93,6 @@ def _tracked(value: object) -> Value | Tensor:
         )
     if not value.requires_grad:
         raise RuntimeError("Nothing is tracked in the loss: unfreeze a weight, or leave no_grad().")
+    if value.shape and math.prod(value.shape) != 1:
+        raise ValueError(f"The loss has shape {value.shape}, not one number: take its .mean().")
     return value

@@ -1,8 +1,8 @@
 """fit: the training loop, with the usual comforts."""
 
-import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,15 @@ import numpy as np
 from autograd.arrays import Data
 
 from . import advice, losses
-from .data import split, table
+from .data import prepare
 from .history import History
 from .init import Seed, count
 from .judge import Judge
-from .module import Module, in_mode
+from .module import Module
 from .optim import SGD, Adam, Optimizer
+from .predicting import speaking_of
 from .step import train_step
+from .trainer import Trainer
 
 
 def fit(
@@ -63,27 +65,28 @@ def fit(
         )
     epochs = count("epochs", epochs, least=0)
     random = np.random.default_rng(np.random.randint(2**31) if seed is None else seed)
-    data, held_out = split(model, table(model, X, y), validation, random)
+    data, held_out, layout = prepare(model, X, y, validation, random)
     if optimizer is None or isinstance(optimizer, type):
         optimizer = (optimizer or Adam)(model, 0.01)
     step = train_step(model, loss, optimizer, jit=jit, clip=clip)
     if lr is not None:
         optimizer.lr = lr
-    advice.before_training(model, loss)
     history = History(loss=[])
-    trainer = Trainer(step, jit, data, batch_size, random)
-    judge = Judge(model, loss, metrics, data, held_out, patience, history)
+    trainer = Trainer(model, loss, step, jit, data, batch_size, random)
+    judge = Judge(model, loss, metrics, data, held_out, batch_size, patience, history)
     one_by_one = bool(judge.busy or schedule or callback)
 
     bar = tqdm(total=epochs, unit="epoch", disable=not progress)
     try:
-        with bar, in_mode(model, training=True):
+        with bar, _training(model), speaking_of(data.X, trainer.size):
             stride = 1
             while (epoch := len(history.loss)) < epochs and not history.stopped:
                 if schedule:
                     optimizer.lr = schedule(epoch)
                 start = time.perf_counter()
                 trainer.run(min(stride, epochs - epoch), history.loss)
+                if model._layout != layout:  # only now that the data is known to fit
+                    model._layout = layout
                 if not one_by_one and time.perf_counter() - start < 0.02:
                     stride *= 4  # several epochs at a go, but never for long
                 judge.after_epoch()
@@ -103,55 +106,19 @@ def fit(
         raise advice.diverged(error, history, trainer.first, trainer.last) from None
     finally:
         judge.restore_best()
-    advice.after_training(history, trainer.first, loss, data[1])
+    advice.after_training(judge, trainer.first)
     return history
 
 
-class Trainer:
-    """Cuts the data into shuffled batches, and takes a step on each."""
-
-    def __init__(
-        self,
-        step: Any,
-        compiled: bool,
-        data: tuple,
-        batch_size: int | None,
-        random: "np.random.Generator",
-    ) -> None:
-        self.step, self.compiled, self.data, self.random = step, compiled, data, random
-        self.n = n = len(data[0])
-        self.size = n if batch_size is None else min(count("batch_size", batch_size), n)
-        self.sizes = np.diff([*range(0, n, self.size), n])
-        self.first = self.last = math.nan  # the first loss, and the latest finite one
-
-    def run(self, epochs: int, record: list[float]) -> None:
-        """Train, and record the mean loss of each epoch that was finished, come what may."""
-        found = np.full((epochs, len(self.sizes)), np.nan)
-        try:
-            if self.size == self.n:
-                self._steps(None, found.reshape(-1))
-                return
-            rows = np.array([self.random.permutation(self.n) for _ in range(epochs)])
-            full = self.n // self.size
-            if full == len(self.sizes):
-                self._steps(rows.reshape(-1, self.size), found.reshape(-1))
-                return
-            for order, out in zip(rows, found, strict=True):
-                self._steps(order[: full * self.size].reshape(full, -1), out[:full])
-                self._steps(order[None, full * self.size :], out[full:])  # the shorter last batch
-        finally:
-            means, done = found @ (self.sizes / self.n), found[~np.isnan(found)]
-            record += means[~np.isnan(means)].tolist()
-            if len(done):
-                self.first = done[0] if math.isnan(self.first) else self.first
-                self.last = done[-1]
-
-    def _steps(self, batches: np.ndarray | None, out: np.ndarray) -> None:
-        """One step for each cell of `out`, on those rows of the data, or on all rows."""
-        if self.compiled:
-            self.step.loop(self.data, batches, out)
-            return
-        X, y = self.data
-        for i in range(len(out)):
-            batch = (X, y) if batches is None else (X.take(batches[i], 0), y.take(batches[i], 0))
-            out[i] = self.step(*batch)
+@contextmanager
+def _training(model: Module) -> Iterator[None]:
+    """A model in eval mode trains for a while. A part that alone is in eval mode stays so."""
+    before = [(module, module.training) for _, module in model.named_modules()]
+    try:
+        if not model.training:
+            model.train()
+        yield
+    finally:
+        for module, was in before:
+            if module.training != was:
+                module.training = was

@@ -3,6 +3,8 @@
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
+import numpy as np
+
 from autograd import Node, Tensor
 from autograd.arrays import Data, as_tensor, numbers
 from autograd.engine import order
@@ -11,10 +13,12 @@ replaced: WeakValueDictionary[int, Node] = WeakValueDictionary()
 """By id, the Tensors that another has pushed out of a layer. An optimiser may still hold one."""
 tied: WeakValueDictionary[int, Node] = WeakValueDictionary()
 """By id, those that a second layer holds, and which may therefore leave one."""
+taught: WeakValueDictionary[int, Node] = WeakValueDictionary()
+"""By id, the Tensors that an optimiser has held or a file has filled: they were not forgotten."""
 
 
 class Weights:
-    """A field that always holds a leaf Tensor.
+    """A field that holds a leaf Tensor, or None for a bias that the layer does without.
 
     Assign a tracked leaf, such as another layer's weight, and the two are one. Numbers, arrays and
     untracked Tensors are copied in.
@@ -27,8 +31,11 @@ class Weights:
 
         def __get__(self, module: object, owner: type) -> Tensor: ...
 
-    def __set__(self, module: object, new: Data) -> None:
+    def __set__(self, module: object, new: Data | None) -> None:
         old: Tensor | None = vars(module).get(self.name)
+        if new is None and self.name == "bias" and old is None:
+            vars(module)[self.name] = None
+            return
         if isinstance(new, Tensor) and new.is_leaf and new.requires_grad and new.ndim:
             if old is not None and old.shape != new.shape:
                 raise ValueError(
@@ -45,6 +52,17 @@ class Weights:
         vars(module)[self.name] = new
 
 
+class Statistic(Weights):
+    """A field that holds a Tensor which is measured, not trained. What is assigned is copied in."""
+
+    def __set__(self, module: object, new: Any) -> None:
+        data = numbers(new) if isinstance(new, Node) else new
+        if self.name not in vars(module):
+            vars(module)[self.name] = Tensor(np.zeros(np.shape(data)), requires_grad=False)
+        statistic = vars(module)[self.name]
+        statistic.data, statistic.role = data, "statistic"
+
+
 def _note_exchange(old: Tensor | None, new: Tensor) -> None:
     if old is new:
         return
@@ -54,7 +72,7 @@ def _note_exchange(old: Tensor | None, new: Tensor) -> None:
         tied[id(new)] = new
 
 
-def numbers_to_copy(new: Data, name: str, own: Node | None) -> Any:
+def numbers_to_copy(new: Any, name: str, own: Node | None) -> Any:
     """The numbers in `new`, unless a copy would cut it off from some other weight's gradient."""
     if isinstance(new, Node) and new.is_leaf and not new.role:  # made just to carry the numbers
         return numbers(new)

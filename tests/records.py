@@ -8,7 +8,7 @@ import autograd as ag
 from autograd.arrays import first_max, indexing, reductions
 from autograd.arrays import ops as array_ops
 from autograd.scalar import ops, sums
-from nn.dense import linear
+from nn.dense import linear, unbiased
 
 ANY, POSITIVE, NARROW = (-2.0, 2.0), (0.3, 2.5), (-1.2, 1.2)
 
@@ -119,6 +119,7 @@ ARRAY = [
     arrays(reductions.var, lambda x: x.var(1, ddof=1) + x.std(1, ddof=1), (2, 3)),
     arrays(linear, linear, (4, 3), (2, 3), (2,),
            reference=lambda x, w, b: x @ w.T + b),
+    arrays(unbiased, unbiased, (4, 3), (2, 3), reference=lambda x, w: x @ w.T),
     arrays(array_ops.reshape, lambda x: x.reshape(3, -1).squeeze(), (2, 1, 3)),
     arrays(array_ops.transpose, lambda x: x.transpose(1, -1, 0).T, (2, 3, 2)),
     arrays(array_ops.broadcast, lambda x: np.broadcast_to(x, (2, 3, 2)), (3, 1)),

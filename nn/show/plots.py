@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from autograd import no_grad
+from autograd import no_grad, sigmoid
 from autograd.arrays import Data, as_array, numbers
 from autograd.extras import need
 
 from ..dense import Layer, Neuron
 from ..losses import mse
-from ..metrics import CLEARLY_RAW, confusion_matrix, labels
-from ..module import Module, as_rows, in_mode, plain
+from ..metrics import confusion_matrix, labels
+from ..module import Module
+from ..predicting import as_rows, eval_mode
+from ..tables import column_names, matched, plain
+from ..whole import as_input
 
 if TYPE_CHECKING:  # matplotlib is optional
     from matplotlib.axes import Axes
@@ -63,7 +66,8 @@ def plot_boundary(
     >>> plot_boundary(MLP(2, [3, 2], seed=0), [[0, 0], [1, 1]], [0, 1]).get_xlabel()
     'x1'
     """
-    names, X = list(getattr(X, "columns", ["x1", "x2"])), as_array(X, "X")
+    X = _in_order(model, X)
+    names, X = column_names(X) or ("x1", "x2"), as_array(X, "X")
     if X.ndim != 2 or X.shape[1] != 2:
         raise ValueError(f"A boundary needs X with two columns, not shape {X.shape}. Pick two.")
     ax, y = _axes(ax), as_array(y, "y")
@@ -85,7 +89,8 @@ def plot_boundary(
     dense = [m for _, m in model.named_modules() if isinstance(m, (Layer, Neuron))]
     if neurons and len(dense) > 1 and isinstance(dense[0], Layer) and dense[0].nin == 2:
         style = {"color": "grey", "linestyle": "--", "linewidth": 0.8, "zorder": 0.9}
-        for w, b in zip(numbers(dense[0].weight), numbers(dense[0].bias), strict=True):
+        biases = np.zeros(dense[0].nout) if dense[0].bias is None else numbers(dense[0].bias)
+        for w, b in zip(numbers(dense[0].weight), biases, strict=True):
             if w.any():
                 foot = -b * w / (w @ w)
                 ax.axline(foot, foot + np.array([-w[1], w[0]]), **style)
@@ -95,12 +100,15 @@ def plot_boundary(
     return ax
 
 
+def _in_order(model: Module, X: Data) -> Data:
+    return matched(X, model._layout.columns if model._layout else None, "X")
+
+
 def _best_threshold(scores: np.ndarray, y: np.ndarray) -> float:
-    """0.5 or 0, whichever is nearer to half way between the classes. Probabilities get 0.5."""
-    middle = np.mean([scores[y == label].mean() for label in np.unique(y)])
-    probabilities = scores.min() >= 0 and scores.max() <= 1
-    hovers = middle > 0.25 and np.abs(scores).max() < CLEARLY_RAW
-    return 0.5 if y.min() >= 0 and (probabilities or hovers) else 0.0
+    """0.5 if the scores fit the targets as they are, and 0 if they fit better as logits."""
+    are_probabilities = scores.min() >= 0 and scores.max() <= 1
+    fit_as_they_are = mse(scores, y) < mse(sigmoid(scores), y)
+    return 0.5 if y.min() >= 0 and (are_probabilities or fit_as_they_are) else 0.0
 
 
 def plot_loss_surface(
@@ -125,13 +133,14 @@ def plot_loss_surface(
     pair = list(names)[:2] if params is None else list(params)
     if len(pair) != 2 or any(p.shape for p in pair):
         raise ValueError("A surface needs two scalar weights: pass params=(neuron.w[0], neuron.b).")
-    ax, X, y = _axes(ax), as_rows(model, plain(X, "X")), as_array(y, "y")
+    X = as_input(as_rows(model, plain(_in_order(model, X), "X")), may_index=True)
+    ax, y = _axes(ax), as_array(y, "y")
     now = [p.item() for p in pair]
     points = as_array([now] if path is None else path, "path").reshape(-1, 2)
     axes = np.linspace(points.min(axis=0) - span, points.max(axis=0) + span, 50).T
     heights = np.empty((50, 50))
     try:
-        with in_mode(model, training=False), no_grad():
+        with eval_mode(), no_grad():
             for row, column in np.ndindex(heights.shape):
                 pair[0].data, pair[1].data = axes[0][column], axes[1][row]
                 heights[row, column] = loss(model(X), y).item()

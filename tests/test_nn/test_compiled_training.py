@@ -4,6 +4,7 @@ import copy
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -45,6 +46,16 @@ def convolution():
     return nn.Sequential(*front, nn.MaxPool2d(2), nn.Flatten(), nn.Linear(8, 3))
 
 
+def normalised():
+    front = [
+        nn.BatchNorm(4),
+        lambda x: x.reshape(-1, 1, 2, 2),
+        nn.Conv2d(1, 2, 2, padding=1, bias=False),
+    ]
+    back = [nn.Flatten(), nn.Linear(18, 3, bias=False)]
+    return nn.Sequential(*front, ag.tanh, nn.BatchNorm(2, momentum=0.3), ag.tanh, *back)
+
+
 def embedding():
     middle = [nn.LayerNorm(4), nn.Dropout(0.3, seed=1), nn.Flatten(), nn.Dropout(0.1)]
     return nn.Sequential(nn.Embedding(3, 4), *middle, nn.Linear(4, 3))
@@ -56,7 +67,10 @@ CASES = {
     "logits": (mlp(activation="softplus"), nn.binary_cross_entropy_with_logits, X, TARGETS),
     "binary": (mlp(output_activation="sigmoid"), nn.binary_cross_entropy, X, TARGETS > 0.5),
     "labels": (mlp(activation="leaky_relu"), nn.cross_entropy, X, LABELS),
-    "soft labels": (mlp(), nn.cross_entropy, X, TARGETS),
+    "soft labels": (mlp(), nn.cross_entropy, X, TARGETS / TARGETS.sum(axis=1, keepdims=True)),
+    "class weights": (mlp(), partial(nn.cross_entropy, weight=[1, 0, 2.5]), X, LABELS),
+    "row weights": (mlp(), lambda p, t: (nn.mse(p, t, reduction="none") * t).mean(), X, TARGETS),
+    "batch norm": (normalised, nn.cross_entropy, X, LABELS),
     "column": (lambda: nn.Neuron(4, activation="tanh"), nn.mse, X, TARGETS[:, 0]),
     "convolution": (convolution, nn.cross_entropy, X, LABELS),
     "embedding": (embedding, nn.cross_entropy, LABELS[:, None], LABELS[::-1]),
@@ -91,7 +105,9 @@ def test_fit_agrees(case, optimiser, options):
             epochs=7, progress=False, jit=jit, **options,
         )  # fmt: skip
         grads = [np.ravel(t.grad) for _, t in model.named_tensors()]
-        results.append(np.concatenate([history.loss, weights(model), *grads]))
+        results.append(
+            np.concatenate([history.loss, weights(model), *grads, model.predict(X).ravel()])
+        )
     close(*results)
 
 

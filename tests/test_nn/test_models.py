@@ -3,6 +3,7 @@
 import copy
 import pickle
 import random
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,24 @@ import autograd as ag
 import nn
 from autograd import Tensor, Value
 
+
+class Arithmetic(nn.Module):
+    def __init__(self):
+        self.a, self.b = nn.Layer(2, 2, activation="tanh"), nn.Linear(2, 2, bias=False)
+
+    def forward(self, x):
+        h = x + self.a(x)
+        h += 2 * self.b(h) * self.a(h) - 1
+        h *= 0.5
+        return -h / 3 + ag.softmax(h) * 2 + (1 - h) ** 2
+
+
 MODELS = [
     lambda: nn.MLP(3, [4, 2], activation=lambda z: ag.softmax(z / 2)),
     lambda: nn.Sequential(nn.Linear(3, 2), lambda z: z - z.mean(axis=-1, keepdims=True)),
     lambda: nn.MLP(3, [5, 4, 2]),
+    lambda: nn.Sequential(nn.Layer(3, 4, bias=False), nn.BatchNorm(4).eval(), nn.Linear(4, 2)),
+    lambda: nn.Sequential(nn.Linear(3, 2), Arithmetic()),
     lambda: nn.MLP(3, [1, 2], activation="tanh", output_activation="sigmoid"),
     lambda: nn.MLP(3, (4, 2), activation=lambda x: x * x, output_activation="softmax"),
     lambda: nn.Sequential(nn.Linear(3, 4), nn.LayerNorm(4), ag.gelu, nn.Linear(4, 2), ag.softmax),
@@ -34,6 +49,7 @@ def grads(model):
     return np.concatenate([np.ravel(p.grad) for p in model.parameters()])
 
 
+@pytest.mark.filterwarnings("ignore:.* includes the")
 @pytest.mark.parametrize(("loss", "y"), LOSSES)
 @pytest.mark.parametrize("make", MODELS)
 def test_samples_and_batches_agree(make, loss, y):
@@ -252,6 +268,18 @@ def test_a_wide_neuron():
         (lambda: nn.LayerNorm(3)(np.ones((2, 1))), r"\(2, 1\)"),
         (lambda: nn.Conv2d(1, 1, 3)(np.ones((5, 64))), "reshape"),
         (lambda: nn.Conv2d(1, 1, 3)(np.ones((5, 8, 8, 1))), "channel"),
+        (lambda: nn.Conv2d(3, 1, 3)(np.ones((5, 8, 8, 3))), "moveaxis"),
+        (lambda: nn.Conv2d(1, 1, 3)(np.ones((6, 8, 8))), r"\(6, 8, 8\).*channel axis"),
+        (lambda: nn.Conv2d(1, 1, 3).predict(np.ones((3000, 8, 8))), r"axis.*\(3000, 8, 8\)"),
+        (lambda: nn.MLP(64, [2])(np.ones((6, 8, 8))), r"\(6, 8, 8\).*flatten"),
+        (lambda: nn.Neuron(64)(Tensor(np.ones((6, 1, 8, 8)))), r"\(6, 1, 8, 8\).*flatten"),
+        (lambda: nn.MLP(64, [2]).predict(np.ones((8, 8))), r"\(8, 8\).*flatten"),
+        (lambda: nn.Linear(1, 2)([1]) + nn.Linear(1, 3)([1]), "stack"),
+        (lambda: nn.Linear(1, 2)([1]).__radd__([1.0, 2.0]), "stack"),
+        (lambda: nn.Linear(1, 2)([1]) * (1, 2), "stack"),
+        (lambda: nn.BatchNorm(3)(np.ones((4, 2))), r"\(4, 2\)"),
+        (lambda: nn.BatchNorm(2)([1, 2]), r"model\.eval"),
+        (lambda: nn.BatchNorm(2, momentum=2), "momentum"),
         (lambda: nn.MaxPool2d(3)(np.ones((1, 1, 2, 2))), "does not fit"),
     ],
 )
@@ -300,6 +328,35 @@ def test_a_neuron_sees_its_layers_softmax():
     layer = nn.Layer(2, 3, activation="softmax")
     expected = layer([[1, 2]]).data[0, 1]
     assert_allclose([layer.neurons[1](x).item() for x in ([1, 2], [[1, 2]])], expected)
+
+
+def test_a_plain_list_is_never_joined_to_a_layers_outputs():
+    x = [1.0, 2.0]
+    with pytest.raises(TypeError, match="stack"):
+        x + nn.Linear(2, 2)(x)
+    assert (np.array(x) + nn.Linear(2, 2)(x)).shape == (2,)
+
+
+def test_printing_shows_every_position():
+    shared = nn.Linear(2, 2, bias=False)
+    model = nn.Sequential(shared, ag.tanh, shared, partial(ag.leaky_relu, slope=0.2), lambda x: x)
+    assert repr(model).splitlines()[1:-1] == [
+        "  layers.0: Linear(2, 2, bias=False)",
+        "  layers.1: tanh",
+        "  layers.2: Linear(2, 2, bias=False)",
+        "  layers.3: leaky_relu(slope=0.2)",
+        "  layers.4: <lambda>",
+    ]
+
+
+def test_a_layer_without_a_bias():
+    layer = nn.Linear(2, 1, bias=False)
+    layer.weight = [[3, 4]]
+    assert (layer.bias, layer.neurons[0].b, len(layer.parameters())) == (None, None, 2)
+    assert layer([1, 1]).data == layer([[1, 1]]).item() == 7
+    for x in ([1, 1], [[1, 1]]):
+        assert "<svg" in ag.draw(layer(x)).svg
+        assert ag.walkthrough(nn.mse(layer(x), [0])).end()
 
 
 def test_predict_refuses_missing_values():

@@ -50,9 +50,9 @@ def follow(ours, theirs, draw, loss="mse", optimiser="sgd", clip=None):
         if clip:
             torch.nn.utils.clip_grad_norm_(weights, clip)
         optimizer.step()
-        assert_allclose(step(X, y), value.item(), rtol=1e-9)
+        assert_allclose(step(X, y), value.item(), rtol=1e-10)
     for tensor, weight in zip(tensors, weights, strict=True):
-        assert_allclose(tensor.data, weight.detach(), rtol=1e-9, atol=1e-9)
+        assert_allclose(tensor.data, weight.detach(), rtol=1e-10, atol=1e-10)
 
 
 @pytest.fixture
@@ -146,3 +146,34 @@ def test_rbm_takes_the_textbook_contrastive_divergence_step():
         c, b = c + 0.1 * (h - again).mean(0), b + 0.1 * (v - dream).mean(0)
     for (_, tensor), expected in zip(rbm.named_tensors(), (W, c, b), strict=True):
         assert_allclose(tensor.data, expected, atol=1e-9)
+
+
+def test_layers_without_a_bias(F):
+    ours = nn.Sequential(nn.Conv2d(1, 2, 2, bias=False), nn.Flatten(), nn.Linear(8, 3, bias=False))
+
+    def theirs(x, filters, w):
+        return F.linear(F.conv2d(x, filters).flatten(1), w)
+
+    follow(ours, theirs, lambda r: r.normal(size=(8, 1, 3, 3)))
+
+
+@pytest.mark.parametrize("reduction", ["none", "sum", "mean"])
+@pytest.mark.parametrize(
+    ("loss", "weight"),
+    [(loss, None) for loss in LOSSES if loss != "hinge"]
+    + [(loss, [0.2, 0.0, 3.0]) for loss in ("cross_entropy", "cross_entropy soft")],
+)
+def test_loss_options(F, loss, weight, reduction):
+    import torch
+
+    (name, targets), random = LOSSES[loss], np.random.default_rng(0)
+    scores, y = random.uniform(0.1, 0.9, (8, 3)), targets(random)
+    ours, theirs = ag.Tensor(scores), torch.tensor(scores, requires_grad=True)
+    options = {"weight": torch.tensor(np.array(weight))} if weight else {}
+    expected = getattr(F, name)(theirs, torch.tensor(y), reduction=reduction, **options)
+    options = {"weight": weight} if weight else {}
+    found = getattr(nn, loss.split()[0])(ours, y, reduction=reduction, **options)
+    upstream = random.normal(size=found.shape)
+    found.backward(upstream), expected.backward(torch.tensor(upstream))
+    assert_allclose(found.data, expected.detach(), rtol=1e-10)
+    assert_allclose(ours.grad, theirs.grad, rtol=1e-10, atol=1e-14)

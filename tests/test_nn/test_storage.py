@@ -4,10 +4,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import nn
-from autograd import Tensor, Value
+from autograd import Tensor, Value, tanh
 
 
 def weights(model):
@@ -30,6 +31,20 @@ def test_format_1_opens():
     model = nn.load(nn.MLP(2, [2, 1]), Path(__file__).parent / "format-1.npz")
     assert weights(model) == [1, 2, 0.5, 3, -4, -0.5, 5, 6, 7]
     assert model([1, 1]).data == 24.5
+
+
+def test_format_2_opens():
+    layers = nn.Linear(2, 2, bias=False), nn.BatchNorm(2, eps=0), tanh, nn.Dropout(0, seed=1)
+    optimizer = nn.SGD(model := nn.Sequential(*layers), lr=9)
+    nn.load(model, Path(__file__).parent / "format-2.npz", optimizer)
+    assert model.predict(pd.DataFrame({"b": [0], "a": [2]}))[0] == pytest.approx(np.tanh([0.5, 3]))
+    assert (model.kept["mean"]["a"], repr(model.kept["sizes"])) == (
+        1.5,
+        "(np.float64(2.0), array([0, 1]))",
+    )
+    model[0].weight.grad = 0
+    optimizer.step()  # with a rate and a momentum of 0.5, from a velocity of 1
+    assert weights(model[0]) == [0.75, 1.75, 2.75, 3.75]
 
 
 def test_pickles_of_version_0_1_open():
@@ -83,7 +98,8 @@ def test_damage_anywhere_is_refused_or_harmless():
     ("arrays", "hint"),
     [
         ({"weight": [[1.0]]}, "no format version"),
-        ({"__format__": 2}, "format 2"),
+        ({"__format__": 3}, "format 3"),
+        ({"__format__": 2}, "damaged"),
         ({"__format__": 1, "weight": np.array([print], object)}, "damaged"),
     ],
 )

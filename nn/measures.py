@@ -1,0 +1,78 @@
+"""Call any metric as it expects to be called: ours, scikit-learn's, or the user's."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from autograd.arrays import Array
+
+from . import losses
+from .metrics import accuracy, f1, precision, recall
+from .whole import as_input
+
+Measure = Callable[[Array, Array], float]
+TRUTH_FIRST = ("y_true", "labels_true")  # what scikit-learn calls its first argument
+
+
+def measures(metrics: Any, loss: losses.Loss) -> dict[str, Measure | None]:
+    """The metrics by name, as functions of (prediction, target). None stands for the loss."""
+    if not isinstance(metrics, dict):
+        listed = [metrics] if callable(metrics) or isinstance(metrics, str) else list(metrics)
+        metrics = {}
+        for metric in listed:
+            name = getattr(getattr(metric, "func", metric), "__name__", "metric").strip("<>")
+            metrics[name if name not in metrics else f"{name}_{len(metrics)}"] = metric
+    for name, metric in metrics.items():
+        if not callable(metric):
+            raise TypeError(f"A metric is a function, such as nn.accuracy, not {metric!r}.")
+        if name == "loss":
+            raise ValueError("The name 'loss' is taken: call that metric something else.")
+    return {
+        name: None if metric is loss else partial(_measure, name, _adapted(metric, loss))
+        for name, metric in metrics.items()
+    }
+
+
+def threshold(loss: losses.Loss, target: Array) -> float | None:
+    """Where one column of scores turns to "yes", if the loss or the targets tell."""
+    kind = losses.built_in(loss)
+    if kind in (losses.binary_cross_entropy_with_logits, losses.hinge) or np.min(target) < 0:
+        return 0.0
+    return 0.5 if kind else None
+
+
+def _adapted(metric: Callable[..., Any], loss: losses.Loss) -> Callable[[Array, Array], Any]:
+    function, options = (metric.func, metric.keywords) if type(metric) is partial else (metric, {})
+    if function in (accuracy, precision, recall, f1) and "threshold" not in options:
+        return lambda out, target: metric(out, target, threshold=threshold(loss, target))
+    takes_truth_first = inspect.isfunction(function) and any(
+        name in TRUTH_FIRST for name in list(inspect.signature(function).parameters)[:1]
+    )
+    return (lambda out, target: metric(target, out)) if takes_truth_first else metric
+
+
+def _measure(name: str, metric: Callable[[Array, Array], Any], out: Array, y: Array) -> float:
+    """A column never meets a flat array, which NumPy would pair with it cell by cell."""
+    target = as_input(y, may_index=True)
+    if out.shape == (*target.shape, 1) or target.shape == (*out.shape, 1):
+        out = out.reshape(target.shape)
+    elif target.shape == (*out.shape[:-1], 1) != out.shape:  # a column of class labels
+        target = target[..., 0]
+    try:
+        score = metric(out, target)
+    except (IndexError, ValueError) as error:
+        error.add_note(
+            f"The metric {name!r} was given the model's raw outputs, of shape {out.shape}, and "
+            f"targets of shape {target.shape}. If it needs something else, wrap it, as in "
+            "lambda out, target: accuracy_score(target, out.argmax(axis=1))."
+        )
+        raise
+    if np.size(score) != 1:
+        raise ValueError(
+            f"The metric {name!r} gave shape {np.shape(score)}, and fit records one number. Take "
+            "its .mean(), or call it after training."
+        )
+    return float(np.reshape(score, ()))

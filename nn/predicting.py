@@ -1,0 +1,126 @@
+"""Run a model for its numbers alone: in eval mode, with no graph, and a batch at a time."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Protocol
+
+import numpy as np
+
+from autograd import no_grad
+from autograd.arrays import Array, Data, as_tensor
+
+from .init import count
+from .tables import Layout, matched, plain
+from .whole import as_input
+
+CELLS, ROWS = 2**16, 2048  # the most input to take at once, unless the user says
+
+evaluating = ContextVar("evaluating", default=False)
+"""While true, every module is in eval mode, for this thread alone."""
+
+
+class Model(Protocol):
+    """A Module, whose `predict` is built on this file."""
+
+    _layout: Layout | None
+
+    def __call__(self, x: Any, /) -> Any: ...
+
+    def named_modules(self) -> Sequence[tuple[str, "Model"]]: ...
+
+    def _is_built_in(self) -> bool: ...
+
+    def _is_one_sample(self, shape: tuple[int, ...]) -> bool: ...
+
+
+@contextmanager
+def eval_mode() -> Iterator[None]:
+    token = evaluating.set(True)
+    try:
+        yield
+    finally:
+        evaluating.reset(token)
+
+
+def predict(model: Model, X: Data, batch_size: int | None) -> Array:
+    layout = model._layout
+    rows = as_rows(model, plain(matched(X, layout.columns if layout else None, "X"), "X"))
+    size = None if batch_size is None else count("batch_size", batch_size)
+    if is_one_row(model, rows) or (rows.ndim and layout and rows.shape == layout.shape):
+        return _alone(model, rows)
+    try:
+        return as_numbers(outputs(model, rows, size))[()]
+    except (AttributeError, IndexError, TypeError, ValueError):
+        # Nothing but trying tells whether a forward of the user's takes one sample, or only batches
+        if rows.ndim != 1 or layout or model._is_built_in():
+            raise
+        return _alone(model, rows)
+
+
+def outputs(model: Model, X: Array, batch_size: int | None) -> Any:
+    """model(X). It is cut up if the user says so, or if only nn's own code will see the rows."""
+    built_in = model._is_built_in()
+    if batch_size is None and built_in and first_layer(model):
+        batch_size = min(max(CELLS // max(math.prod(X.shape[1:]), 1), 2), ROWS)
+    with eval_mode(), no_grad():
+        if not X.ndim or batch_size is None or len(X) <= batch_size:
+            return model(as_input(X, may_index=not built_in))
+        parts = []
+        with speaking_of(X, batch_size):
+            for start in range(0, len(X), batch_size):
+                batch = as_input(X[start : start + batch_size], may_index=not built_in)
+                parts.append(_one_for_each(len(batch), as_numbers(model(batch))))
+        return np.concatenate(parts)
+
+
+def as_numbers(out: Any) -> Array:
+    with no_grad():
+        return np.array(as_tensor(out))
+
+
+@contextmanager
+def speaking_of(X: Array, batch_size: int) -> Iterator[None]:
+    """If an error gives a batch's shape, add the shape that the user knows."""
+    try:
+        yield
+    except ValueError as error:
+        if type(error) is ValueError and batch_size < len(X) and f"({batch_size}," in str(error):
+            error.args = (f"{error} (X has shape {X.shape}, in batches of {batch_size} rows.)",)
+        raise
+
+
+def first_layer(model: Model) -> Model | None:
+    """The first module, perhaps the user's, that has weights or a number of inputs."""
+    modules = (module for _, module in model.named_modules())
+    return next((m for m in modules if hasattr(m, "nin") or hasattr(m, "weight")), None)
+
+
+def as_rows(model: Model, X: Array) -> Array:
+    """For a model with one input, a flat array means one number per row."""
+    return X[:, None] if X.ndim == 1 and getattr(first_layer(model), "nin", 0) == 1 else X
+
+
+def is_one_row(model: Model, X: Array) -> bool:
+    """Whether a model of nn's own layers reads X as a single sample."""
+    first = first_layer(model)
+    return first is not None and first._is_one_sample(X.shape) and model._is_built_in()
+
+
+def _alone(model: Model, row: Array) -> Array:
+    """One row, run as a batch. As from a dense layer, a single output is a bare number."""
+    out = _one_for_each(1, as_numbers(outputs(model, row[None], None)))[0]
+    is_dense = any(hasattr(module, "nin") for _, module in model.named_modules())
+    return out[0] if out.shape == (1,) and row.ndim == 1 and is_dense else out
+
+
+def _one_for_each(rows: int, out: Array) -> Array:
+    if out.shape[:1] == (rows,):
+        return out
+    if rows == 1:  # squeeze() has taken the batch's axis too
+        return out[None]
+    raise ValueError(
+        f"For {rows} rows the model gave shape {out.shape}, so its batches cannot be joined. "
+        "Leave out batch_size, or return one result for each row."
+    )

@@ -1,0 +1,105 @@
+"""The door for a data set: its cells must be finite, and its columns go by name."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from autograd import Tensor, Value
+from autograd.arrays import Array, Data, as_array, position
+
+Names: TypeAlias = tuple[str, ...] | None
+
+
+class Layout(NamedTuple):
+    """What a row of the data was like in training."""
+
+    shape: tuple[int, ...]
+    columns: Names
+
+
+def plain(data: Data, what: str) -> Array:
+    """Data as a finite array. It keeps its type, since a float64 copy of it may be large."""
+    data = data.data if isinstance(data, (Value, Tensor)) else data
+    if type(data) is np.ndarray and data.dtype.kind in "biuf":
+        array = data
+    else:
+        array = as_array(data, what, copy=False)
+        given = np.asarray(data)
+        array = given if given.dtype.kind in "iu" else array
+    if not np.isfinite(array).all():
+        at = tuple(np.argwhere(~np.isfinite(array))[0])
+        raise ValueError(
+            f"Found {array[at]} {position(at, getattr(data, 'columns', None))} {what}. Fill in "
+            "missing values (fillna) or drop those rows (dropna). Scaling a constant column by "
+            "its spread also gives nan."
+        )
+    return array
+
+
+def column_names(data: object) -> Names:
+    """The names in a pandas or polars table; None for anything else."""
+    columns = getattr(data, "columns", None)
+    return None if columns is None else tuple(map(str, columns))
+
+
+def has_names(columns: Names) -> bool:
+    """False also for the 0, 1, 2, ... that pandas gives to columns with no names."""
+    return columns is not None and columns != tuple(map(str, range(len(columns))))
+
+
+def reordered(data: Any, trained: Names) -> Any:
+    """A table with these very columns, put in this order. Anything else, as it is."""
+    given = _names(data, trained)
+    if not given or not trained or given == trained:
+        return data
+    places = {name: i for i, name in enumerate(given)}
+    if sorted(places) != sorted(trained) or len(places) < len(given):
+        return data
+    if _is_pandas(data):
+        return data.take([places[name] for name in trained], axis=data.ndim - 1)
+    return data[list(trained)]
+
+
+def matched(data: Data, trained: Names, what: str) -> Data:
+    """`reordered`, but a table with other columns is an error."""
+    data = reordered(data, trained)
+    given = _names(data, trained)
+    if not (given and trained and has_names(given) and has_names(trained)) or given == trained:
+        return data
+    missing = [name for name in trained if name not in given]
+    extra = [name for name in given if name not in trained]
+    faults = [f"lacks {_listed(missing)}"] if missing else []
+    faults += [f"has {_listed(extra)} as well"] if extra else []
+    raise ValueError(
+        f"{what} does not have the columns that the model was trained on: it "
+        f"{' and '.join(faults) or 'has them in another order, and some names twice'}. Add, drop "
+        "or rename columns; after pd.get_dummies, use .reindex(columns=X_train.columns, "
+        "fill_value=0). To go by position, pass .to_numpy()."
+    )
+
+
+def check_index(X: Any, y: Any, prefix: str) -> None:
+    """Rows pair up by position, so two pandas indexes must not say otherwise."""
+    if not (_is_pandas(X) and _is_pandas(y)) or X.index.equals(y.index):
+        return
+    if X.index.isin(y.index).all() and y.index.isin(X.index).all():
+        raise ValueError(
+            f"{prefix}X and {prefix}y have the same index labels in another order, so each row "
+            "would get another's target. Pass y.loc[X.index] to pair them by label, or "
+            "y.to_numpy() if they are already in step."
+        )
+
+
+def _names(data: Any, trained: Names) -> Names:
+    if _is_pandas(data) and data.ndim == 1 and trained and len(trained) > 1:  # one row
+        return tuple(map(str, data.index))
+    return column_names(data)
+
+
+def _is_pandas(data: object) -> bool:
+    return hasattr(data, "iloc")
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - 6} more" if len(names) > 6 else ""
+    return ", ".join(map(repr, names[:6])) + more
