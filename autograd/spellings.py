@@ -27,12 +27,14 @@ OURS = {
         "state_dict load_state_dict": "nn.save(model, path) and nn.load(model, path)",
         "register_buffer": "self.name = array: a NumPy array in a field is saved, and not trained",
     },
+    "optimizer": {"learning_rate param_groups": "optimizer.lr = rate"},
     "nn": {
         "ReLU LeakyReLU GELU Tanh Sigmoid Softmax": (
             "a function from autograd, as in Sequential(Linear(2, 8), relu, Linear(8, 1)), or "
             "name it, as in Layer(2, 8, activation='relu')"
         ),
         "Parameter": "self.w = Tensor(data): a Tensor in a field is a parameter",
+        "functional": "a function from autograd, such as relu, or a loss from nn, such as nn.mse",
         "ModuleList ModuleDict": "a plain list or dict of layers",
         "BatchNorm1d BatchNorm2d": "nn.BatchNorm(size)",
         "MSELoss L1Loss": "nn.mse(prediction, target) or nn.mae(prediction, target)",
@@ -45,7 +47,7 @@ OURS = {
 def hints(place: str) -> dict[str, str]:
     """A message for each of PyTorch's names that might be tried in this place."""
     return {
-        name: f"`{name}` is PyTorch's spelling. Here, write {ours}."
+        name: f"`{name}` is another library's spelling. Here, write {ours}."
         for names, ours in OURS[place].items()
         for name in names.split()
     }
@@ -66,11 +68,18 @@ class Hint:
         raise AttributeError(self.message)
 
 
-def add_hints(kind: type, place: str) -> None:
+class Refusal(Hint):
+    """One that cannot be set either."""
+
+    def __set__(self, instance: object, value: object) -> NoReturn:
+        raise AttributeError(self.message)
+
+
+def add_hints(kind: type, place: str, *, can_be_set: bool = True) -> None:
     """Give a class the hints for this place, out of sight of `dir` and of tab completion."""
     messages = hints(place)
     for name, message in messages.items():
-        setattr(kind, name, Hint(message))
+        setattr(kind, name, Hint(message) if can_be_set else Refusal(message))
 
     def __dir__(self: object) -> list[str]:
         return [

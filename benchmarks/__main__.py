@@ -53,6 +53,15 @@ SECTIONS = {
             {"eager": f"training.eager {w}", **peers(w, "PyTorch", "JAX jit")})
         for w in [*UNTUNED, "wide_tanh", "heavy"]
     ],
+    "BatchNorm and predict": [
+        *[Row(f"`train_step`, {w}, {how}", f"models.step {how} {w}",
+              {"PyTorch": f"models.step pytorch {w}"})
+          for w in ("normalised", "normalised_cnn") for how in ("eager", "jit")],
+        *[Row(f"`predict`, {w}, {n:,} row{'s' if n > 1 else ''}", f"models.predict ours {w} {n}",
+              {"PyTorch": f"models.predict pytorch {w} {n}"})
+          for w in ("dense", "cnn") for n in (1, 10_000)],
+        Row("memory of `predict`, cnn, 60,000 rows", "models.memory cnn 60000", {}),
+    ],
     "When compiling pays": [
         Row(w, f"whole.pays_after {w}", {}) for w in [*SMALL, "mnist", "convolution", "transformer"]
     ],

@@ -1,20 +1,21 @@
 """What `fit` says when training goes nowhere, or blows up."""
 
 import math
+import warnings
 from itertools import pairwise
 
 import numpy as np
 
-from autograd import Node
-from autograd.arrays import Array, as_tensor, warn
-from autograd.engine import order
+from autograd.arrays import Array, warn
+from autograd.calculus import ancestors
 
 from . import losses
 from .history import History
+from .integers import given_floats
 from .judge import Judge
 from .measures import threshold
-from .predicting import as_numbers, eval_mode
-from .whole import as_input
+from .predicting import as_numbers, eval_mode, is_one_result
+from .samples import nodes_in
 
 SCALE = "scale the inputs and targets to about -1 to 1"
 LARGE, SMALL = 10, 0.01  # data beyond these sizes counts as unscaled
@@ -76,11 +77,10 @@ def _compare_with_guessing(judge: Judge, is_stuck: bool) -> None:
     if not (odd_inputs or odd_targets or (is_stuck and kind)):
         return
     out = judge.outputs(judge.data)
-    scores = None if isinstance(out, (tuple, dict)) else as_numbers(out)
-    guess = None if scores is None else _guess(kind, scores, y)
-    if scores is None or guess is None:
+    if not is_one_result(out):
         return
-    now, guessing = judge.loss_of(out, judge.data), judge.loss_of(guess, judge.data)
+    scores = as_numbers(out)
+    now, guessing = judge.loss_of(out, judge.data), _loss_of_guessing(judge, scores)
     worse = f"{now:.4g}; guessing the average would give {guessing:.4g}"
     odd_targets = odd_targets and scores.size == y.size
     if odd_inputs or odd_targets:
@@ -91,7 +91,7 @@ def _compare_with_guessing(judge: Judge, is_stuck: bool) -> None:
             f"-1 to 1, as in ({name} - {name}.mean(axis=0)) / {name}.std(axis=0); then build the "
             "model again."
         )
-        if _says_one_class(judge, scores):
+        if not math.isnan(guessing) and _says_one_class(judge, scores):
             warn(f"The model says the same class for every row. {remedy}")
         elif now > guessing > 0:
             warn(f"The loss {'hardly fell, to' if is_stuck else 'ended at'} {worse}. {remedy}")
@@ -109,10 +109,9 @@ def _is_unscaled(data: Array) -> bool:
 def _first_multiplied(judge: Judge) -> Array:
     """The data as it first meets a weight. The model may have scaled it, or looked it up."""
     X = judge.data.X[:: len(judge.data.X) // 50 + 1] if judge.batch_size else judge.data.X
-    with eval_mode():
-        out = judge.model(as_input(X, may_index=not judge.model._is_built_in()))
-    root = None if isinstance(out, (tuple, dict)) else as_tensor(out)
-    for node in reversed(order(root)) if isinstance(root, Node) else ():
+    with eval_mode(judge.model):
+        roots = nodes_in(given_floats(judge.model, X))
+    for node in ancestors(roots, lambda node: node.operands):
         if node.op is not None and node.op.name in ("linear", "matmul", "mul", "dot"):
             for i, factor in enumerate(node.saved[: min(len(node.operands), 2)]):
                 if i not in node.wanted and np.size(factor) >= len(X):
@@ -120,21 +119,26 @@ def _first_multiplied(judge: Judge) -> Array:
     return np.zeros(1)
 
 
-def _guess(kind: losses.Loss | None, scores: Array, y: Array) -> Array | None:
-    """The outputs of a model that knows only the average target."""
+def _loss_of_guessing(judge: Judge, scores: Array) -> float:
+    """The loss of a model that knows only the average target; nan if that cannot be told."""
+    kind, y = losses.built_in(judge.loss), judge.data.y
     if scores.size == y.size:
         target = y.reshape(scores.shape)
     elif y.size * scores.shape[-1] == scores.size and np.isin(y, range(scores.shape[-1])).all():
         kind, target = losses.cross_entropy, losses.one_hot(y, scores.shape[-1])
     else:
-        return None
+        return math.nan
     average = np.atleast_1d(target).mean(axis=0)
     chance = np.clip(average, 1e-12, 1 - 1e-12)
     if kind is losses.cross_entropy:
         average = np.log(chance)
     elif kind is losses.binary_cross_entropy_with_logits:
         average = np.log(chance / (1 - chance))
-    return np.broadcast_to(average, scores.shape)
+    try:  # a loss of the user's may read its input in another way, such as a logarithm
+        with warnings.catch_warnings(action="ignore"):
+            return judge.loss_of(np.broadcast_to(average, scores.shape), judge.data)
+    except (ArithmeticError, ValueError):
+        return math.nan
 
 
 def _says_one_class(judge: Judge, scores: Array) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from autograd.arrays import Array, Data
 
 from .module import Module
-from .predicting import as_rows, is_one_row
+from .predicting import as_rows, in_trained_order, is_one_row
 from .tables import Layout, check_index, column_names, has_names, matched, plain
 
 
@@ -23,7 +23,7 @@ def prepare(
 ) -> tuple[Rows, Rows | None, Layout]:
     """The rows to train on, those to hold out, if any, and what the model is to remember."""
     known = model._layout.columns if model._layout else None
-    X = matched(X, known, "X")
+    X = in_trained_order(model, X)
     data = _rows(model, X, y, "")
     shape, columns = data.X.shape[1:], column_names(X)
     if known and shape == (len(known),) and not has_names(columns):
@@ -57,7 +57,7 @@ def _rows(model: Module, X: Data, y: Data, prefix: str) -> Rows:
             f"{prefix}X has {len(arrays[0])} rows but {prefix}y has {len(arrays[1])}. "
             "Give one row of each for every sample."
         )
-    check_index(X, y, prefix)
+    check_index(X, y, (f"{prefix}X", f"{prefix}y"))
     rows = as_rows(model, arrays[0])
     if rows.ndim == 1 and is_one_row(model, rows):
         raise ValueError(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd import Node, Tensor
+from autograd import Node, Tensor, Value
 from autograd.arrays import Array, home
 
 from .module import Module, Parameters, stored, walk
@@ -30,6 +30,8 @@ class Holdings:
         self.models = tuple(item for item in given if isinstance(item, Module))
         self._listed = tuple(_checked(item) for item in given if not isinstance(item, Module))
         self._listed_owners = tuple({home(param)[0]: None for param in self._listed})
+        self.born, self.steps, self.has_moved = now(), 0, False  # for the checks on early steps
+        self.first_grads: dict[Node, object] = {}
         self._masks: dict[Node, Array | None] = {}
         self._fields: tuple[tuple[Module, frozenset[str]], ...] = ()
         self._find()
@@ -90,7 +92,16 @@ class Holdings:
         return {x for x in late if x not in self._masks and x.role not in ("weight", "bias")}
 
     def __getstate__(self) -> dict[str, object]:
-        return {**vars(self), "_views": (), "_then": (None,)}  # so a copy looks at its own model
+        """Without what it has seen of the model, so that a copy looks at its own."""
+        return {**vars(self), "_views": (), "_then": (None,), "first_grads": {}}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state, born=now())  # like the weights, which were copied just before
+
+
+def now() -> int:
+    """Later than the birth of every node so far."""
+    return Value(0.0).born
 
 
 def computed_field_error(name: str, node: Node) -> ValueError:

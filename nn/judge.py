@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,10 @@ from . import losses
 from .data import Rows
 from .history import History
 from .init import count
-from .measures import measures
+from .integers import given_floats
+from .measures import measures, prediction_first
 from .module import Module, stored, walk
-from .predicting import as_numbers, eval_mode, outputs
-from .whole import as_input
+from .predicting import as_numbers, eval_mode, is_one_result, outputs
 
 
 class Judge:
@@ -71,8 +71,8 @@ class Judge:
     def loss_of(self, out: Any, rows: Rows) -> float:
         if isinstance(out, np.ndarray) and out.dtype != object:  # a loss may use Tensor's methods
             out = Tensor(out, requires_grad=False)
-        with eval_mode(), no_grad():
-            return float(self.loss(out, as_input(rows.y, may_index=not losses.built_in(self.loss))))
+        with eval_mode(self.model), no_grad():
+            return float(given_floats(partial(prediction_first(self.loss), out), rows.y))
 
     def _watched_loss(self) -> float:
         rows = self.held_out or self.data
@@ -90,7 +90,7 @@ class Judge:
             return None
         X, before = self.data.X[: max(self.batch_size, 2)], self._nodes_in_fields()
         out = outputs(self.model, X, None)
-        one_for_each = not isinstance(out, (tuple, dict)) and as_numbers(out).shape[:1] == (len(X),)
+        one_for_each = is_one_result(out) and as_numbers(out).shape[:1] == (len(X),)
         loss_may_read_more = not losses.built_in(self.loss) and self._nodes_in_fields() != before
         return self.batch_size if one_for_each and not loss_may_read_more else None
 

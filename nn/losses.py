@@ -160,6 +160,7 @@ def one_hot(labels: Array, classes: int) -> Array:
     labels = labels.reshape(-1, 1)
     rows = labels == np.arange(classes)[None]
     message = f"{{}} is not a class: with {classes} scores, labels are 0 to {classes - 1}."
+    message += " pd.factorize numbers them from 0, and gives -1 for a missing one: drop those rows."
     require(rows.sum(axis=1, keepdims=True), labels, message)
     return rows
 

@@ -1,4 +1,4 @@
-"""Call any metric as it expects to be called: ours, scikit-learn's, or the user's."""
+"""Call any metric or loss as it expects to be called: ours, scikit-learn's or the user's."""
 
 import inspect
 from collections.abc import Callable
@@ -10,11 +10,11 @@ import numpy as np
 from autograd.arrays import Array
 
 from . import losses
+from .integers import given_floats
 from .metrics import accuracy, f1, precision, recall
-from .whole import as_input
 
 Measure = Callable[[Array, Array], float]
-TRUTH_FIRST = ("y_true", "labels_true")  # what scikit-learn calls its first argument
+TRUTH_FIRST = ("y_true", "labels_true")  # what scikit-learn and Keras call the first argument
 
 
 def measures(metrics: Any, loss: losses.Loss) -> dict[str, Measure | None]:
@@ -48,21 +48,26 @@ def _adapted(metric: Callable[..., Any], loss: losses.Loss) -> Callable[[Array, 
     function, options = (metric.func, metric.keywords) if type(metric) is partial else (metric, {})
     if function in (accuracy, precision, recall, f1) and "threshold" not in options:
         return lambda out, target: metric(out, target, threshold=threshold(loss, target))
-    takes_truth_first = inspect.isfunction(function) and any(
-        name in TRUTH_FIRST for name in list(inspect.signature(function).parameters)[:1]
-    )
-    return (lambda out, target: metric(target, out)) if takes_truth_first else metric
+    return prediction_first(metric)
 
 
-def _measure(name: str, metric: Callable[[Array, Array], Any], out: Array, y: Array) -> float:
+def prediction_first(measure: Callable[..., Any]) -> Callable[[Any, Any], Any]:
+    """A loss or a metric with its arguments in our order, if their names say that they are not."""
+    function = measure.func if type(measure) is partial else measure
+    names = list(inspect.signature(function).parameters) if inspect.isfunction(function) else []
+    if names and names[0] in TRUTH_FIRST:
+        return lambda prediction, target: measure(target, prediction)
+    return measure
+
+
+def _measure(name: str, metric: Callable[[Array, Array], Any], out: Array, target: Array) -> float:
     """A column never meets a flat array, which NumPy would pair with it cell by cell."""
-    target = as_input(y, may_index=True)
     if out.shape == (*target.shape, 1) or target.shape == (*out.shape, 1):
         out = out.reshape(target.shape)
     elif target.shape == (*out.shape[:-1], 1) != out.shape:  # a column of class labels
         target = target[..., 0]
     try:
-        score = metric(out, target)
+        score = given_floats(partial(metric, out), target)
     except (IndexError, ValueError) as error:
         error.add_note(
             f"The metric {name!r} was given the model's raw outputs, of shape {out.shape}, and "

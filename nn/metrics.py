@@ -13,6 +13,8 @@ import numpy as np
 from autograd.arrays import Data, as_tensor, numbers
 from autograd.compiler import require
 
+from .tables import check_index
+
 
 def accuracy(prediction: Data, target: Data, *, threshold: float | None = None) -> float:
     """The share of samples that got the right class.
@@ -107,6 +109,7 @@ def labels(
     prediction: Data, target: Data, threshold: float | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The predicted and the true class of each sample."""
+    check_index(prediction, target, ("prediction", "target"))
     scores, truth = (np.atleast_1d(numbers(as_tensor(x))) for x in (prediction, target))
     shapes = f"predictions of shape {scores.shape} with targets of shape {truth.shape}"
     require(~np.isnan(scores), scores, "A prediction is {}: check the data and the weights.")

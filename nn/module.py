@@ -89,11 +89,16 @@ class Module:
     @property
     def training(self) -> bool:
         """False after `eval()`, and inside `predict`."""
-        return vars(self).get("training", True) and not current(predicting.evaluating)
+        only = current(predicting.still_training)
+        return vars(self).get("training", True) if only is None else id(self) in only
 
     @training.setter
     def training(self, mode: bool) -> None:
-        vars(self)["training"] = mode
+        only = predicting.still_training.get()
+        if only is None:
+            vars(self)["training"] = mode
+        else:
+            predicting.still_training.set(only | {id(self)} if mode else only - {id(self)})
 
     def train(self, mode: bool = True) -> Self:
         """Switch on what belongs to training only, such as dropout."""

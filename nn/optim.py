@@ -12,8 +12,9 @@ import numpy as np
 
 from autograd import Node, Tensor, maximum
 from autograd.arrays import Array, numbers
+from autograd.spellings import add_hints
 
-from .checks.first_look import look_at_next_call
+from .checks.first_look import EARLY_STEPS, check_early_step, look_at_next_call
 from .holdings import Holdings, Params
 
 
@@ -94,6 +95,8 @@ class Optimizer:
                 f"No weight was changed, because the update is not finite ({error}). "
                 "Lower the learning rate."
             ) from None
+        if self._held.steps < EARLY_STEPS:
+            check_early_step(self._held, has_moved=bool(changes))
         for leaf, new in changes.items():
             leaf.assign(new if read is numbers else _copy(new))
 
@@ -197,6 +200,10 @@ class Adam(Optimizer):
         v_hat = v / (1 - beta2**t)
         w = w - lr * m_hat / (np.sqrt(v_hat) + self.eps)
         return w, m, v, t
+
+
+add_hints(SGD, "optimizer", can_be_set=False)
+add_hints(Adam, "optimizer", can_be_set=False)
 
 
 def check_clip(clip: float | None) -> None:

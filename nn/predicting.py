@@ -8,17 +8,18 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from autograd import no_grad
+from autograd import Tensor, no_grad
 from autograd.arrays import Array, Data, as_tensor
+from autograd.calculus import leaves
 
 from .init import count
-from .tables import Layout, matched, plain
-from .whole import as_input
+from .integers import given_floats
+from .tables import Layout, column_names, has_names, matched, plain, reordered
 
 CELLS, ROWS = 2**16, 2048  # the most input to take at once, unless the user says
 
-evaluating = ContextVar("evaluating", default=False)
-"""While true, every module is in eval mode, for this thread alone."""
+still_training: ContextVar[frozenset[int] | None] = ContextVar("still_training", default=None)
+"""While one thread predicts, it has its own modes: the ids of modules that insist on training."""
 
 
 class Model(Protocol):
@@ -30,23 +31,27 @@ class Model(Protocol):
 
     def named_modules(self) -> Sequence[tuple[str, "Model"]]: ...
 
+    def eval(self) -> object: ...
+
     def _is_built_in(self) -> bool: ...
 
     def _is_one_sample(self, shape: tuple[int, ...]) -> bool: ...
 
 
 @contextmanager
-def eval_mode() -> Iterator[None]:
-    token = evaluating.set(True)
+def eval_mode(model: Model) -> Iterator[None]:
+    """Eval mode for this thread alone, and for a while."""
+    token = still_training.set(frozenset())
     try:
+        model.eval()  # a subclass may have its own idea of that
         yield
     finally:
-        evaluating.reset(token)
+        still_training.reset(token)
 
 
 def predict(model: Model, X: Data, batch_size: int | None) -> Array:
     layout = model._layout
-    rows = as_rows(model, plain(matched(X, layout.columns if layout else None, "X"), "X"))
+    rows = as_rows(model, plain(in_trained_order(model, X), "X"))
     size = None if batch_size is None else count("batch_size", batch_size)
     if is_one_row(model, rows) or (rows.ndim and layout and rows.shape == layout.shape):
         return _alone(model, rows)
@@ -61,23 +66,59 @@ def predict(model: Model, X: Data, batch_size: int | None) -> Array:
 
 def outputs(model: Model, X: Array, batch_size: int | None) -> Any:
     """model(X). It is cut up if the user says so, or if only nn's own code will see the rows."""
-    built_in = model._is_built_in()
-    if batch_size is None and built_in and first_layer(model):
-        batch_size = min(max(CELLS // max(math.prod(X.shape[1:]), 1), 2), ROWS)
-    with eval_mode(), no_grad():
+    if batch_size is None and X.ndim:
+        at_once = min(max(CELLS // max(math.prod(X.shape[1:]), 1), 2), ROWS)
+        if len(X) > at_once and first_layer(model) and model._is_built_in():
+            batch_size = at_once
+    with eval_mode(model), no_grad():
         if not X.ndim or batch_size is None or len(X) <= batch_size:
-            return model(as_input(X, may_index=not built_in))
+            return given_floats(model, X)
         parts = []
         with speaking_of(X, batch_size):
             for start in range(0, len(X), batch_size):
-                batch = as_input(X[start : start + batch_size], may_index=not built_in)
-                parts.append(_one_for_each(len(batch), as_numbers(model(batch))))
+                batch = X[start : start + batch_size]
+                parts.append(_one_for_each(len(batch), as_numbers(given_floats(model, batch))))
         return np.concatenate(parts)
 
 
 def as_numbers(out: Any) -> Array:
     with no_grad():
         return np.array(as_tensor(out))
+
+
+def is_one_result(out: object) -> bool:
+    """Whether an output is one array, or a list of its cells; and not several results."""
+    if isinstance(out, list):
+        return all(getattr(cell, "shape", None) == () for cell in leaves(out))
+    return isinstance(out, (Tensor, np.ndarray))
+
+
+def in_trained_order(model: Model, X: Data) -> Data:
+    """A table as the model was trained on it; or failing that, as the models inside it were."""
+    if model._layout and model._layout.columns:
+        return matched(X, model._layout.columns, "X")
+    if not (names := column_names(X)):
+        return X
+    inner = (module._layout.columns for _, module in model.named_modules() if module._layout)
+    orders = {order for order in inner if order and sorted(order) == sorted(names)}
+    if len(orders) > 1:
+        raise ValueError(
+            "Parts of this model were trained on these columns in different orders. Call the "
+            "model itself on the table, or pass .to_numpy() and order the columns in forward."
+        )
+    return reordered(X, orders.pop()) if orders else X
+
+
+def remember_columns(model: Model, X: Any) -> Any:
+    """For training outside `fit`: X in the model's order. The first table to fit it sets that."""
+    if model._layout and has_names(model._layout.columns):
+        return reordered(X, model._layout.columns)
+    if names := column_names(X):
+        X = in_trained_order(model, X)
+        layout = Layout((len(names),), column_names(X))
+        if getattr(first_layer(model), "nin", len(names)) == len(names) and model._layout != layout:
+            model._layout = layout
+    return X
 
 
 @contextmanager

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from autograd import Tensor, Value
-from autograd.arrays import Array, Data, as_tensor
+from autograd import Node, Tensor, Value
+from autograd.arrays import Array, Data, as_tensor, holds_nodes
+from autograd.calculus import leaves
 
 Function = Callable[[Any], Any]
 
@@ -27,8 +28,13 @@ class Sample(list[Value]):
     def __rsub__(self, other: Any) -> Any: return _each(operator.sub, other, self)
     def __rmul__(self, other: Any) -> Any: return _each(operator.mul, other, self)
     def __neg__(self) -> "Sample": return Sample(-value for value in self)
+    def copy(self) -> "Sample": return Sample(self)
     __iadd__, __imul__ = __add__, __mul__
     # fmt: on
+
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(index)
+        return Sample(found) if isinstance(index, slice) else found
 
 
 def _each(combine: Callable[[Any, Any], Any], *operands: Any) -> Any:
@@ -94,6 +100,14 @@ def as_outputs(values: Any) -> Any:
     if not isinstance(values, list):
         return values
     return values[0] if len(values) == 1 else Sample(values)
+
+
+def nodes_in(tree: object) -> list[Node]:
+    """The nodes in nested lists, tuples, dicts and arrays of objects."""
+    found = []
+    for item in leaves(tree):
+        found += list(item.flat) if holds_nodes(item) else [item]
+    return [item for item in found if isinstance(item, Node)]
 
 
 def on_values(function: Function, values: list[Any]) -> Any:

@@ -9,10 +9,12 @@ from autograd.arrays import Data, home
 from autograd.calculus import gradients
 from autograd.compiler import compiled_step
 
-from .checks.first_look import look_at_next_call, remember_columns
+from .checks.first_look import look_at_next_call
 from .losses import Loss
+from .measures import prediction_first
 from .module import Module, first_looks, stored
 from .optim import Optimizer, check_clip
+from .predicting import remember_columns
 
 
 def train_step(
@@ -47,6 +49,7 @@ def train_step(
             )
         look_at_next_call(model, optimizer._held)
     check_clip(clip)
+    loss = prediction_first(loss)
     options = {} if clip is None else {"clip": clip}
 
     def forward(X: Data, y: Data) -> Value | Tensor:

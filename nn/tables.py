@@ -36,6 +36,13 @@ def plain(data: Data, what: str) -> Array:
     return array
 
 
+def is_table(item: object) -> bool:
+    """Whether this is a table, series or index of pandas or polars, without loading either."""
+    return type(item).__module__.startswith(("pandas", "polars")) and bool(
+        getattr(item, "shape", 0)
+    )
+
+
 def column_names(data: object) -> Names:
     """The names in a pandas or polars table; None for anything else."""
     columns = getattr(data, "columns", None)
@@ -78,15 +85,16 @@ def matched(data: Data, trained: Names, what: str) -> Data:
     )
 
 
-def check_index(X: Any, y: Any, prefix: str) -> None:
+def check_index(X: Any, y: Any, names: tuple[str, str]) -> None:
     """Rows pair up by position, so two pandas indexes must not say otherwise."""
     if not (_is_pandas(X) and _is_pandas(y)) or X.index.equals(y.index):
         return
     if X.index.isin(y.index).all() and y.index.isin(X.index).all():
+        first, second = (name.split()[-1] for name in names)
         raise ValueError(
-            f"{prefix}X and {prefix}y have the same index labels in another order, so each row "
-            "would get another's target. Pass y.loc[X.index] to pair them by label, or "
-            "y.to_numpy() if they are already in step."
+            f"{names[0]} and {names[1]} have the same index labels in another order, so each row "
+            f"would get another's target. Pass {second}.loc[{first}.index] to pair them by label, "
+            f"or {second}.to_numpy() if they are already in step."
         )
 
 

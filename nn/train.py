@@ -72,7 +72,7 @@ def fit(
     if lr is not None:
         optimizer.lr = lr
     history = History(loss=[])
-    trainer = Trainer(model, loss, step, jit, data, batch_size, random)
+    trainer = Trainer(model, step, jit, data, batch_size, random)
     judge = Judge(model, loss, metrics, data, held_out, batch_size, patience, history)
     one_by_one = bool(judge.busy or schedule or callback)
 

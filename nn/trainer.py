@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from . import losses
 from .batchnorm import BatchNorm
 from .data import Rows
 from .init import count
+from .integers import WANTS_INTEGERS, are_integers, as_indices
 from .module import Module
-from .whole import as_input
 
 FIRST_ROWS = 8  # the loss of fewer may be small by luck, and all later ones would seem to grow
 
@@ -21,7 +20,6 @@ class Trainer:
     def __init__(
         self,
         model: Module,
-        loss: losses.Loss,
         step: Any,
         compiled: bool,
         data: Rows,
@@ -30,10 +28,7 @@ class Trainer:
     ) -> None:
         self.step, self.compiled, self.random = step, compiled, random
         self.users_forward = not model._is_built_in()
-        self.data = (
-            as_input(data.X, may_index=self.users_forward, copy=False),
-            as_input(data.y, may_index=losses.built_in(loss) is None, copy=False),
-        )
+        self.given, self.data = data, (np.asarray(data.X, float), np.asarray(data.y, float))
         self.n = n = len(data.X)
         self.size = n if batch_size is None else min(count("batch_size", batch_size), n)
         starts = list(range(0, n, self.size))
@@ -73,9 +68,19 @@ class Trainer:
         if self.compiled and len(out):
             self.step.loop(self.data, batches, out)
             return
-        X, y = self.data
         for i in range(len(out)):
-            if batches is not None:
-                out[i] = self.step(X.take(batches[i], 0), y.take(batches[i], 0))
-            else:  # a copy, in case forward changes its input in place
-                out[i] = self.step(X.copy() if self.users_forward else X, y)
+            rows = None if batches is None else batches[i]
+            try:
+                out[i] = self._step(rows)
+                continue
+            except WANTS_INTEGERS:
+                if not any(map(are_integers, self.given)) or any(map(are_integers, self.data)):
+                    raise
+            self.data = as_indices(self.given.X), as_indices(self.given.y)  # from now on
+            out[i] = self._step(rows)
+
+    def _step(self, rows: np.ndarray | None) -> float:
+        X, y = self.data
+        if rows is not None:
+            return self.step(X.take(rows, 0), y.take(rows, 0))
+        return self.step(X.copy() if self.users_forward else X, y)  # it may change X in place

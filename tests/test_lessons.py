@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose
 import nn
 
 DEMOS = Path(__file__).parent.parent / "demos"
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 lesson = pytest.mark.lesson
 
 

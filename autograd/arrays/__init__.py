@@ -6,8 +6,9 @@ from .convert import Array, Data, as_array, holds_nodes, numbers, position
 from .functions import Result, first_max
 from .ieee import warn
 from .ops import ArrayOp
+from .storage import noting_reads
 
 __all__ = [
     "Array", "ArrayOp", "Cell", "Data", "Result", "as_array", "as_tensor", "first_max",
-    "holds_nodes", "home", "numbers", "position", "warn",
+    "holds_nodes", "home", "noting_reads", "numbers", "position", "warn",
 ]  # fmt: skip

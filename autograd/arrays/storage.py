@@ -5,13 +5,27 @@ array that graphs hold is never changed and never handed out: `.data` lends a co
 """
 
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Self
 
 import numpy as np
 
 from .. import hooks
 from ..engine import Node, birthdays
+from ..scalar.modes import setting
 from .convert import Array, Data, as_array
+
+_reads: ContextVar[list[Node] | None] = ContextVar("reads", default=None)
+
+
+@contextmanager
+def noting_reads() -> Iterator[list[Node]]:
+    """A list that fills with each tracked result whose `.data` is read in the block."""
+    read: list[Node] = []
+    with setting(_reads, read):
+        yield read
 
 
 class Storage:
@@ -83,6 +97,7 @@ class ArrayNode(Node):
         "_lent_grad",
         "_own_grad",
         "axis_added",
+        "is_result",
         "shape",
         "span",
         "storage",
@@ -93,12 +108,14 @@ class ArrayNode(Node):
 
     def __init__(self, data: Data, label: str = "", *, requires_grad: bool = True) -> None:
         self._hold(as_array(data, "the Tensor's data"), label, bool(requires_grad))
+        self.is_result = False
 
     @classmethod
     def around(cls, array: Array) -> Self:
         """An untracked leaf around a float64 array that nobody will change: no check, no copy."""
         node = cls.__new__(cls)
         node._hold(array, "", False)
+        node.is_result = True  # which `op` does not tell, if it is untracked
         return node
 
     def _hold(self, array: Array, label: str, requires_grad: bool) -> None:
@@ -130,6 +147,8 @@ class ArrayNode(Node):
         Tensor([9., 2.])
         """
         hooks.on_access(".data")
+        if self.op is not None and (read := _reads.get()) is not None:
+            read.append(self)
         return self.storage.lend()
 
     @data.setter
@@ -197,4 +216,4 @@ class ArrayNode(Node):
         self._grad, self._lent_grad = grad, None
 
     def _state(self) -> dict[str, object]:
-        return {**super()._state(), "trainable": self.trainable}
+        return {**super()._state(), "trainable": self.trainable, "is_result": self.is_result}

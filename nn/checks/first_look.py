@@ -1,27 +1,22 @@
-"""One look at a model's first graph, for weights that it uses and that nothing will train.
-
-Building an optimiser or a training step asks for the look. It costs nothing afterwards.
-"""
+"""One look at a model's first graph. Building an optimiser or a training step asks for it."""
 
 import weakref
-from collections import deque
 from collections.abc import Callable
-from types import ModuleType
 from typing import Any
 
-import numpy as np
+from autograd import Node
+from autograd.arrays import home, noting_reads, warn
+from autograd.calculus import ancestors
 
-from autograd import Node, Value
-from autograd.arrays import holds_nodes, home, warn
-from autograd.calculus import ancestors, leaves
-
-from ..holdings import Holdings, computed_field_error
+from ..holdings import Holdings, computed_field_error, now
 from ..module import Module, first_looks, walk
-from ..tables import Layout, column_names, reordered
-from ..weights import taught
+from ..predicting import remember_columns
+from ..samples import nodes_in
+from ..tables import is_table
+from . import untrained
 from .last_op import warn_if_constant
 
-OF_A_LAYER = ("weight", "bias")
+EARLY_STEPS = 5
 
 
 def look_at_next_call(model: Module, held: Holdings) -> None:
@@ -34,111 +29,92 @@ class FirstLook:
     def __init__(self, model: Module, held: Holdings) -> None:
         key = id(model)
         self._model = weakref.ref(model, lambda _: first_looks.pop(key, None))
-        self._held, self._asked = weakref.ref(held), _now()
+        self._held, self._asked = weakref.ref(held), now()
         self._known = set(_paths(model).values())
 
     def __call__(self, model: Module, forward: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         first_looks.pop(id(model), None)
-        held, start, is_done = self._held(), _now(), False
+        if (held := self._held()) is None:
+            return forward(*args, **kwargs)
+        start, is_done = now(), False
         try:
-            out = forward(*args, **kwargs)
-            is_done = held is None or self._look(model, held, _nodes((args, kwargs)), out, start)
+            with noting_reads() as read:
+                out = forward(*args, **kwargs)
+            if roots := [node for node in nodes_in(out) if node.requires_grad]:
+                warn_if_constant(out)
+                is_done = self._look(model, held, nodes_in((args, kwargs)), roots, read, start)
+                remember_columns(model, args[0] if args else None)
+        except (NotImplementedError, ValueError) as error:
+            for path, field in walk(model):
+                if is_table(field):
+                    error.add_note(
+                        f"{path} is a table, and x an array. Store its .to_numpy(float)."
+                    )
+            raise
         finally:
             if not is_done:
                 first_looks[id(model)] = self
-        if is_done and held is not None and args:
-            remember_columns(model, args[0])
         return out
 
     def _look(
-        self, model: Module, held: Holdings, given: list[Node], out: object, start: int
+        self,
+        model: Module,
+        held: Holdings,
+        inputs: list[Node],
+        roots: list[Node],
+        read: list[Node],
+        start: int,
     ) -> bool:
         """Raise or warn if something is wrong. False means that the next call needs a look too."""
-        roots = [node for node in _nodes(out) if node.requires_grad]
-        if not roots:
-            return False
-        warn_if_constant(out)
-
-        def behind(node: Node) -> list[Node]:
-            return [node.operands[i] for i in node.wanted] if node.born > start else []
-
-        inputs, paths = set(given), _paths(model)
-        ends = [node for node in ancestors(roots, behind) if not behind(node)]
-        used = dict.fromkeys(home(node)[0] for node in ends if node not in inputs)
+        paths = _paths(model)
+        used = _sources(roots, inputs, start)
         for node in used:
             if not node.is_leaf and node.born < self._asked and node in paths:
                 raise computed_field_error(paths[node], node)
-
-        built = [node for node in used if node.born > start and node.role in OF_A_LAYER]
-        if any(node not in paths or paths[node] in self._known for node in built):
-            raise ValueError(
-                f"{type(model).__name__}'s forward builds a new layer on every call, so its "
-                "weights are always random. Build it once, in __init__, and keep it in a field: "
-                "self.layer = ..."
-            )
-        self._known = set(paths.values())  # a layer may be built on first use, but only then
-
-        learners = held.leaves()
-        left_out = [node for node in used if node not in learners and id(node) not in taught]
-        has_spares = any(
-            x.role in OF_A_LAYER and x not in paths and x not in used for x in learners
+            if node.born > start and untrained.is_a_layers(node):
+                untrained.refuse_if_rebuilt(model, paths.get(node), self._known)
+        untrained.check_used(model, held, used, paths, start)
+        kept = _sources([*roots, *(node for node in paths if node.born > start)], inputs, start)
+        untrained.warn_if_cut_off(
+            [x for x in _sources(read, inputs, start) if x not in kept], paths
         )
-        for node in left_out:
-            if node in paths and node.role in OF_A_LAYER and (has_spares or node.born > start):
-                raise ValueError(
-                    f"{paths[node]} would not train: it came into the model after the optimiser "
-                    "was given its list. Build the optimiser again, from the model itself."
-                )
-        _warn_of_strays(
-            model, [node for node in left_out if node not in paths and node.born < start]
+
+        has_new_weights = any(x.is_leaf and paths[x] not in self._known for x in used if x in paths)
+        self._known = set(paths.values())
+        return not has_new_weights  # a weight may be built on first use, but only then
+
+
+def check_early_step(held: Holdings, has_moved: bool) -> None:
+    """What an optimiser can tell by itself, in a loop that no look has reached."""
+    held.steps, held.has_moved = held.steps + 1, held.has_moved or has_moved
+    if held.steps <= 2:  # a result that gets a new gradient at each step is no cached activation
+        for model in held.models:
+            for node, path in _paths(model).items():
+                if node.is_leaf or node.born > held.born:
+                    continue
+                if held.first_grads.setdefault(node, node.peek_grad()) is not node.peek_grad():
+                    raise computed_field_error(path, node)
+    else:
+        held.first_grads.clear()
+    is_idle = held.steps == EARLY_STEPS and not held.has_moved
+    if is_idle and any(leaf.requires_grad for leaf in held.leaves()):
+        warn(
+            f"In {EARLY_STEPS} steps, none of this optimiser's weights has had a gradient. Call "
+            "zero_grad(), loss.backward() and step(), in that order. If you built the model again, "
+            "build the optimiser again too.",
+            UserWarning,
         )
-        return not built
 
 
-def remember_columns(model: Module, X: Any) -> Any:
-    """For training outside `fit`: X in the model's order, whose names the model then keeps."""
-    known = model._layout.columns if model._layout else None
-    X = reordered(X, known)
-    if (names := column_names(X)) and names != known:
-        model._layout = Layout((len(names),), names)
-    return X
+def _sources(roots: list[Node], inputs: list[Node], start: int) -> dict[Node, None]:
+    """The tracked leaves behind these nodes, and results from before the call, but its inputs."""
 
+    def behind(node: Node) -> list[Node]:
+        return [node.operands[i] for i in node.wanted] if node.born > start else []
 
-def _warn_of_strays(model: Module, strays: list[Node]) -> None:
-    """Of nodes from outside the model's parameters, tell of the first that looks like a weight."""
-    remedy = (
-        "Keep it in a field of the model, on its own or in a list, tuple or dict. If it is meant "
-        "to stay as it is, set its requires_grad to False."
-    )
-    for name, field in walk(model) if strays else ():
-        if not isinstance(field, (Module, Node)) and not _hidden_in(field).isdisjoint(strays):
-            where = f"in {name} will not train, since a {type(field).__name__} is not searched"
-            return warn(f"A weight {where}. {remedy}", UserWarning)
-    for node in strays:
-        if node.role in OF_A_LAYER:
-            what = f"a layer's {node.role} of shape {node.shape}, which is not part of the model"
-            return warn(f"forward uses {what} and will not train. {remedy}", UserWarning)
-
-
-def _hidden_in(field: object) -> set[Node]:
-    """The nodes in any kind of container or object."""
-    found, seen, todo = set(), set(), [field]
-    while todo:
-        item = todo.pop()
-        if id(item) in seen or isinstance(item, (type, ModuleType)):
-            continue
-        seen.add(id(item))
-        if isinstance(item, Node):
-            found.add(home(item)[0])
-        elif isinstance(item, dict):
-            todo += item.values()
-        elif isinstance(item, (list, tuple, set, frozenset, deque)):
-            todo += item
-        elif isinstance(item, np.ndarray):
-            todo += item.flat if item.dtype == object else ()
-        else:
-            todo += getattr(item, "__dict__", {}).values()
-    return found
+    given = set(inputs)
+    ends = [node for node in ancestors(roots, behind) if not behind(node) and node not in given]
+    return dict.fromkeys(home(node)[0] for node in ends if node.requires_grad)
 
 
 def _paths(model: Module) -> dict[Node, str]:
@@ -147,15 +123,3 @@ def _paths(model: Module) -> dict[Node, str]:
         if isinstance(item, Node):
             paths.setdefault(home(item)[0], name)
     return paths
-
-
-def _nodes(tree: object) -> list[Node]:
-    found = []
-    for item in leaves(tree):
-        found += list(item.flat) if holds_nodes(item) else [item]
-    return [item for item in found if isinstance(item, Node)]
-
-
-def _now() -> int:
-    """Later than the birth of every node so far."""
-    return Value(0.0).born

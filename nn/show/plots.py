@@ -15,9 +15,8 @@ from ..dense import Layer, Neuron
 from ..losses import mse
 from ..metrics import confusion_matrix, labels
 from ..module import Module
-from ..predicting import as_rows, eval_mode
-from ..tables import column_names, matched, plain
-from ..whole import as_input
+from ..predicting import as_rows, in_trained_order, outputs
+from ..tables import column_names, plain
 
 if TYPE_CHECKING:  # matplotlib is optional
     from matplotlib.axes import Axes
@@ -66,7 +65,7 @@ def plot_boundary(
     >>> plot_boundary(MLP(2, [3, 2], seed=0), [[0, 0], [1, 1]], [0, 1]).get_xlabel()
     'x1'
     """
-    X = _in_order(model, X)
+    X = in_trained_order(model, X)
     names, X = column_names(X) or ("x1", "x2"), as_array(X, "X")
     if X.ndim != 2 or X.shape[1] != 2:
         raise ValueError(f"A boundary needs X with two columns, not shape {X.shape}. Pick two.")
@@ -100,10 +99,6 @@ def plot_boundary(
     return ax
 
 
-def _in_order(model: Module, X: Data) -> Data:
-    return matched(X, model._layout.columns if model._layout else None, "X")
-
-
 def _best_threshold(scores: np.ndarray, y: np.ndarray) -> float:
     """0.5 if the scores fit the targets as they are, and 0 if they fit better as logits."""
     are_probabilities = scores.min() >= 0 and scores.max() <= 1
@@ -133,17 +128,17 @@ def plot_loss_surface(
     pair = list(names)[:2] if params is None else list(params)
     if len(pair) != 2 or any(p.shape for p in pair):
         raise ValueError("A surface needs two scalar weights: pass params=(neuron.w[0], neuron.b).")
-    X = as_input(as_rows(model, plain(_in_order(model, X), "X")), may_index=True)
+    X = as_rows(model, plain(in_trained_order(model, X), "X"))
     ax, y = _axes(ax), as_array(y, "y")
     now = [p.item() for p in pair]
     points = as_array([now] if path is None else path, "path").reshape(-1, 2)
     axes = np.linspace(points.min(axis=0) - span, points.max(axis=0) + span, 50).T
     heights = np.empty((50, 50))
     try:
-        with eval_mode(), no_grad():
+        with no_grad():
             for row, column in np.ndindex(heights.shape):
                 pair[0].data, pair[1].data = axes[0][column], axes[1][row]
-                heights[row, column] = loss(model(X), y).item()
+                heights[row, column] = float(loss(outputs(model, X, None), y))
     finally:
         pair[0].data, pair[1].data = now
     ax.figure.colorbar(ax.contourf(*axes, heights, levels=20, cmap="Blues"), ax=ax, label="loss")

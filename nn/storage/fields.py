@@ -1,91 +1,92 @@
-"""The plain data in a model's fields, such as a stored mean: find it, and put it back."""
+"""The plain data in a model's fields, such as a stored mean: find it, and put it back.
+
+A field is saved in its own nesting, with `...` in place of each part that is no plain data.
+"""
 
 import copy
-from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from autograd import Node
+from autograd.arrays import warn
+from autograd.calculus import leaves
 
 from ..module import Module
-from .formats import is_series
+from ..tables import is_table
+from .packing import can_pack
 from .structure import settings
 
-NUMBERS = (bool, int, float, np.bool_, np.integer, np.floating)
+Fields = dict[str, dict[str, Any]]  # by a module's path, and then by name
 
 
-def is_data(item: Any) -> bool:
-    """Numbers, arrays and series, in any nesting; and collections of text, such as class names."""
-    if is_series(item):
-        labels = item.index.tolist()
-        return is_data(item.to_numpy()) and all(type(x) in (str, int, float) for x in labels)
-    if isinstance(item, np.ndarray):
-        return item.dtype.kind in "biufU"
-    if type(item) not in (list, tuple, dict):
-        return isinstance(item, NUMBERS)
-    parts = [part for _, part in _parts(item)]
-    has_plain_keys = all(isinstance(key, (str, *NUMBERS)) for key, _ in _parts(item))
-    is_text = all(isinstance(part, str) for part in parts)
-    return bool(parts) and has_plain_keys and (is_text or all(map(is_data, parts)))
+def is_constant(item: object) -> bool:
+    """Whether this is a Value or a Tensor that is neither trained nor a layer's own."""
+    if not isinstance(item, Node):
+        return False
+    return not item.requires_grad and item.role in ("", "parameter", "input")
 
 
-def found_in(model: Module) -> dict[str, Any]:
-    def search(path: str, item: Any) -> Iterator[tuple[str, Any]]:
-        if is_data(item):
-            yield path, item
-            return
-        for key, part in _parts(item):
-            yield from search(f"{path}.{key}", part)
-
-    found: dict[str, Any] = {}
-    for prefix, module in _prefixes(model):
-        for name in vars(module).keys() - settings(module):
-            found.update(search(prefix + name, vars(module)[name]))
-    return dict(sorted(found.items()))
+def found_in(model: Module) -> Fields:
+    found: Fields = {}
+    for path, module in model.named_modules():
+        for name, field in vars(module).items():
+            if name in settings(module) or isinstance(field, str):  # such as a path, or a key
+                continue
+            outline = _outline(field, name, ())
+            if any(part is not ... and part is not None for part in leaves(outline)):
+                found.setdefault(path, {})[name] = outline
+    return found
 
 
-def put_back(model: Module, data: dict[str, Any]) -> None:
+def put_back(model: Module, saved: Fields) -> None:
     """Set each field to what was saved for it, even one that the model has yet to make."""
-
-    def restored(path: str, item: Any) -> Any:
-        if path in data and not _is_part_of_the_model(item):
-            return data[path]
-        changed = {
-            key: new
-            for key, part in _parts(item)
-            if (new := restored(f"{path}.{key}", part)) is not part
-        }
-        if not changed:
-            return item
-        if isinstance(item, tuple):
-            parts = [changed.get(i, part) for i, part in enumerate(item)]
-            return getattr(type(item), "_make", type(item))(parts)
-        twin = copy.copy(item)  # something outside the model may hold this list or dict too
-        for key, new in changed.items():
-            twin[key] = new
-        return twin
-
-    for prefix, module in _prefixes(model):
-        saved = {path.removeprefix(prefix) for path in data if path.startswith(prefix)}
-        lacking = {
-            n for n in saved if "." not in n and not callable(getattr(type(module), n, None))
-        }
-        for name in sorted((vars(module).keys() | lacking) - set(settings(module))):
-            vars(module)[name] = restored(prefix + name, vars(module).get(name))
+    for path, module in model.named_modules():
+        for name, outline in saved.get(path, {}).items():
+            if name not in settings(module) and not callable(getattr(type(module), name, None)):
+                vars(module)[name] = _merged(outline, vars(module).get(name))
 
 
-def _prefixes(model: Module) -> list[tuple[str, Module]]:
-    return [(f"{path}." if path else "", module) for path, module in model.named_modules()]
+def _outline(item: Any, name: str, inside: tuple[int, ...]) -> Any:
+    if isinstance(item, (dict, list, tuple)) and id(item) not in inside:
+        inside = (*inside, id(item))
+        if isinstance(item, dict):
+            return {key: _outline(x, name, inside) for key, x in item.items() if can_pack(key)}
+        parts = [_outline(part, name, inside) for part in item]
+        return parts if isinstance(item, list) else tuple(parts)
+    if isinstance(item, (dict, list, tuple, Node)):
+        return item if is_constant(item) else ...
+    if can_pack(item):
+        return item
+    if is_table(item):
+        warn(f"{name} was not saved: make its cells and labels numbers or text.", UserWarning)
+    return ...
 
 
-def _parts(item: object) -> list[tuple[Any, Any]]:
-    if isinstance(item, dict):
-        return list(item.items())
-    return list(enumerate(item)) if isinstance(item, (list, tuple)) else []
+def _merged(saved: Any, item: Any) -> Any:
+    """The saved data, with the item's own layers and weights. A container is never changed."""
+    if saved is ...:
+        return item
+    if isinstance(saved, dict) and (isinstance(item, dict) or not _is_needed(item)):
+        old = item if isinstance(item, dict) else {}
+        new = copy.copy(old)
+        for key in old.keys() - saved.keys():
+            if can_pack(key) and not _is_needed(old[key]):
+                del new[key]
+        new.update({key: _merged(part, old.get(key)) for key, part in saved.items()})
+        return new
+    if isinstance(saved, (list, tuple)) and (
+        isinstance(item, (list, tuple)) or not _is_needed(item)
+    ):
+        olds = item if isinstance(item, (list, tuple)) else type(saved)()
+        parts = [_merged(part, olds[i] if i < len(olds) else None) for i, part in enumerate(saved)]
+        parts += filter(_is_needed, olds[len(saved) :])
+        return getattr(type(olds), "_make", type(olds))(parts)  # a namedtuple has _make
+    is_filled = isinstance(item, Node) and isinstance(saved, Node) and item.shape == saved.shape
+    return item if _is_needed(item) or (is_filled and item.is_leaf) else saved
 
 
-def _is_part_of_the_model(item: object) -> bool:
-    if isinstance(item, Node):
-        return item.is_leaf and item.requires_grad
-    return callable(item) or any(_is_part_of_the_model(part) for _, part in _parts(item))
+def _is_needed(item: object) -> bool:
+    """Whether this holds a layer, a function or a weight."""
+    return any(
+        callable(part) or (isinstance(part, Node) and part.is_leaf and not is_constant(part))
+        for part in leaves(item)
+    )

@@ -11,6 +11,7 @@ import numpy as np
 from autograd.arrays import Array
 
 from . import archive
+from .packing import pack, unpack
 
 FORMAT = 2
 USABLE_NAME = re.compile(r"(?!__)[^\x00-\x1f\\\ud800-\udfff]{1,200}")  # for a member of a zip file
@@ -23,33 +24,24 @@ class Saved:
     tensors: dict[str, Array]  # parameters and running statistics
     structure: dict[str, str]
     optional: list[str] = field(default_factory=list)  # untracked Tensors that no layer owns
-    fields: dict[str, Any] = field(default_factory=dict)  # other plain data
+    results: list[str] = field(default_factory=list)  # fields that held the result of an op
+    fields: dict[str, Any] = field(default_factory=dict)  # for each module, its plain data
     layouts: dict[str, Any] = field(default_factory=dict)
     optimizer: dict[str, Any] | None = None
 
 
 def write(path: str | os.PathLike[str], saved: Saved) -> None:
     arrays: dict[str, Array] = {}
+    keys: dict[int, str] = {}  # so that a constant which is also a field is written once
 
     def member(array: Array, name: str = "") -> str:
-        name = name if USABLE_NAME.fullmatch(name) else f"__array_{len(arrays)}__"
-        arrays[name] = array
-        return name
-
-    def packed(item: Any) -> Any:
-        """As JSON. Anything but a number, text, None or a list is {its kind: its contents}."""
-        if isinstance(item, (np.ndarray, np.generic)):
-            return {"array" if isinstance(item, np.ndarray) else "scalar": member(np.asarray(item))}
-        if isinstance(item, dict):
-            return {"dict": [[packed(key), packed(value)] for key, value in item.items()]}
-        if isinstance(item, tuple):
-            return {"tuple": list(map(packed, item))}
-        if is_series(item):
-            return {"series": [packed(item.to_numpy()), packed(item.index.tolist())]}
-        return list(map(packed, item)) if isinstance(item, list) else item
+        if name or id(array) not in keys:
+            keys[id(array)] = name if USABLE_NAME.fullmatch(name) else f"__array_{len(arrays)}__"
+            arrays[keys[id(array)]] = array
+        return keys[id(array)]
 
     header = {"tensors": {name: member(array, name) for name, array in saved.tensors.items()}}
-    header |= {name: packed(part) for name, part in vars(saved).items() if name != "tensors"}
+    header |= {name: pack(part, member) for name, part in vars(saved).items() if name != "tensors"}
     text = np.array(json.dumps(header).encode("ascii"))
     archive.write(path, {"__format__": np.array(FORMAT), "__model__": text, **arrays})
 
@@ -73,29 +65,12 @@ def read(path: str | os.PathLike[str]) -> Saved:
     return saved
 
 
-def is_series(item: Any) -> bool:
-    """Whether this is a pandas series, without loading pandas."""
-    return hasattr(type(item), "iloc") and item.ndim == 1
-
-
 def _format_1(arrays: dict[str, Array]) -> Saved:
     structure = dict(arrays.pop("__activations__").tolist())
     return Saved(arrays, structure)
 
 
 def _format_2(arrays: dict[str, Array]) -> Saved:
-    def unpacked(item: Any) -> Any:
-        if not isinstance(item, dict):
-            return list(map(unpacked, item)) if isinstance(item, list) else item
-        [(kind, inside)] = item.items()
-        if kind in ("array", "scalar"):
-            return arrays[inside] if kind == "array" else arrays[inside][()]
-        if kind == "series":
-            import pandas as pd  # whoever builds such a model has it
-
-            return pd.Series(*unpacked(inside))
-        return {"dict": dict, "tuple": tuple}[kind](unpacked(inside))
-
     header = json.loads(arrays["__model__"].item())
     tensors = {name: arrays[member] for name, member in header.pop("tensors").items()}
-    return Saved(tensors, **{name: unpacked(part) for name, part in header.items()})
+    return Saved(tensors, **{name: unpack(part, arrays) for name, part in header.items()})

@@ -9,7 +9,8 @@ from autograd.arrays import numbers
 
 from ..module import Module, walk
 from ..optim import Optimizer
-from .fields import is_data
+from ..samples import nodes_in
+from .packing import can_pack
 
 
 def state_of(optimizer: Optimizer, model: Module, leaves: dict[str, Node]) -> dict[str, Any]:
@@ -20,16 +21,16 @@ def state_of(optimizer: Optimizer, model: Module, leaves: dict[str, Node]) -> di
             "Nothing was saved, because the optimiser holds weights that are not in this model. "
             "Save a Module that has them all in its fields, or leave out the optimiser."
         )
-    own = {name: field for name, field in vars(optimizer).items() if name != "_state"}
+    own = {name: field for name, field in vars(optimizer).items() if name not in ("_state", "_lr")}
     for name, field in own.items():
-        if isinstance(field, dict) and field and not is_data(field):
+        if isinstance(field, dict) and not _is_data(field):
             raise TypeError(
                 f"Nothing was saved, because the optimiser's {name} cannot be. Keep its state "
                 "with self.keep(...), or leave out the optimiser."
             )
     return {
         "kind": type(optimizer).__name__,
-        "options": {"lr": optimizer.lr} | {name: x for name, x in own.items() if is_data(x)},
+        "options": {"lr": optimizer.lr} | {name: x for name, x in own.items() if _is_data(x)},
         "state": {
             paths[leaf]: [np.asarray(numbers(part)) for part in state]
             for leaf, state in optimizer._state.items()
@@ -68,6 +69,12 @@ def resume(
         state = saved["random"].get(path)
         if state and state["bit_generator"] == dice.bit_generator.state["bit_generator"]:
             dice.bit_generator.state = state
+
+
+def _is_data(field: object) -> bool:
+    """Nodes do not count: a copy of one would no longer be the model's."""
+    keys = list(field) if isinstance(field, dict) else []
+    return can_pack(field) and not nodes_in([field, keys])
 
 
 def _generators(model: Module) -> dict[str, "np.random.Generator"]:

@@ -27,6 +27,7 @@ FREE_SETTINGS: dict[type, tuple[str, ...]] = {
     Dropout: ("p",),
     RBM: ("steps",),
 }
+EMPTY = "empty"
 
 
 def settings(module: Module) -> list[str]:
@@ -43,20 +44,28 @@ def structure(model: Module) -> dict[str, str]:
         if not isinstance(item, Module):
             if callable(item) or (isinstance(item, str) and item in ACTIVATIONS):
                 words[path] = _setting(item)
+            elif item is None:
+                words.setdefault(path, EMPTY)
             continue
         kind = next((kind for kind in SETTINGS if isinstance(item, kind)), None)
         first = first_paths.setdefault(id(item), path)
         if first != path and item.named_tensors():
             words[path] = f"the same layer as {first}"
-        elif kind is Sequential:
-            words[path] = f"a sequence of {len(vars(item).get('layers', ()))}"
         elif kind:
             words[path] = kind.__name__
             for name in SETTINGS[kind]:
                 words[f"{path}.{name}".lstrip(".")] = _setting(getattr(item, name, None))
         elif path and not item.named_tensors():  # its class is all that there is to it
             words[path] = type(item).__name__
+        for name, field in vars(item).items():
+            if isinstance(field, (list, tuple)) and any(isinstance(x, Module) for x in field):
+                words[f"{path}.{name}".lstrip(".")] = f"a sequence of {len(field)}"
     return words
+
+
+def agree(one: str, other: str) -> bool:
+    """An empty field may await anything, such as a callback; but it is no activation."""
+    return one == other or (EMPTY in (one, other) and not {one, other} & ACTIVATIONS.keys())
 
 
 def _setting(item: object) -> str:

@@ -4,28 +4,31 @@ from typing import Any
 
 import numpy as np
 
-from autograd import Node, Tensor, Value
+from autograd import Node, Tensor
 from autograd.arrays import home, numbers
 
+from ..checks.untrained import is_a_layers
 from ..module import Module, walk
 from ..optim import Optimizer
 from ..tables import Layout
 from ..weights import taught
 from . import fields, resuming
 from .formats import Saved
-from .structure import structure
+from .structure import agree, structure
 
 
 def saved_from(model: Module, optimizer: Optimizer | None) -> Saved:
     leaves = _leaves(model)
-    optional = [path for path, leaf in leaves.items() if _is_optional(leaf)]
+    optional = [path for path, leaf in leaves.items() if fields.is_constant(leaf)]
     tensors = {path: np.asarray(numbers(leaf)) for path, leaf in leaves.items()}
     for path, array in tensors.items():
         if not np.isfinite(array).all() and path not in optional:
             raise ValueError(f"Nothing was saved, because {path} holds inf or nan.")
     layouts = {path: list(m._layout) for path, m in model.named_modules() if m._layout}
     state = None if optimizer is None else resuming.state_of(optimizer, model, leaves)
-    return Saved(tensors, structure(model), optional, fields.found_in(model), layouts, state)
+    results = [path for path, item in walk(model) if isinstance(item, Node) and _is_result(item)]
+    data = fields.found_in(model)
+    return Saved(tensors, structure(model), optional, results, data, layouts, state)
 
 
 def restore(saved: Saved, model: Module, optimizer: Optimizer | None, file: object) -> None:
@@ -40,17 +43,12 @@ def restore(saved: Saved, model: Module, optimizer: Optimizer | None, file: obje
             raise ValueError(f"{file} does not fit this optimiser. {problem}")
         resuming.resume(saved.optimizer or {}, optimizer, model, leaves)
 
-    data = dict(saved.fields)
-    for path, array in saved.tensors.items():
-        leaf = leaves.get(path)
-        if leaf is None or leaf.shape != array.shape:
-            kind = Tensor if array.ndim else Value
-            data[path] = kind(array, requires_grad=False)
-            continue
-        leaf.data = array
-        if isinstance(leaf, Tensor):
-            taught[id(leaf)] = leaf
-    fields.put_back(model, data)
+    for path, leaf in leaves.items():
+        if path in saved.tensors and leaf.shape == saved.tensors[path].shape:
+            leaf.data = saved.tensors[path]
+            if isinstance(leaf, Tensor):
+                taught[id(leaf)] = leaf
+    fields.put_back(model, saved.fields)
     for path, module in model.named_modules():
         layout = Layout(*saved.layouts[path]) if path in saved.layouts else None
         if module._layout != layout:
@@ -61,7 +59,8 @@ def _differences(saved: Saved, model: Module, leaves: dict[str, Any]) -> list[st
     def differs(path: str, theirs: object, ours: object) -> str:
         return f"{path or 'the whole'} is {theirs} in the file but {ours} in the model"
 
-    needed = {path: leaf for path, leaf in leaves.items() if not _is_optional(leaf)}
+    cached = {path for path, leaf in leaves.items() if _is_result(leaf)}.union(saved.results)
+    needed = {path: x for path, x in leaves.items() if path not in cached or is_a_layers(x)}
     problems = [f"{path} is not in the file" for path in needed if path not in saved.tensors]
     for path, array in saved.tensors.items():
         if path in saved.optional and path not in needed:
@@ -72,14 +71,16 @@ def _differences(saved: Saved, model: Module, leaves: dict[str, Any]) -> list[st
             problems.append(differs(path, array.shape, leaves[path].shape))
     ours = structure(model)
     for path, theirs in saved.structure.items():
-        if ours.get(path, theirs) != theirs:
+        if not agree(theirs, ours.get(path, theirs)):
             problems.append(differs(path, theirs, ours[path]))
     return problems
 
 
-def _is_optional(leaf: Node) -> bool:
-    """Whether it is kept like an array, since it may be an output that `predict` left there."""
-    return not leaf.requires_grad and leaf.role in ("", "parameter", "input")
+def _is_result(node: Node) -> bool:
+    """Whether this may be just an activation, which a call has left in a field."""
+    if fields.is_constant(node):
+        return not isinstance(node, Tensor) or node.is_result  # a Value does not tell
+    return not node.is_leaf
 
 
 def _leaves(model: Module) -> dict[str, Any]:

@@ -26,6 +26,7 @@ t = Tensor([[1.0, 2.0]])
         (lambda: nn.Parameter(t), "Tensor in a field"),
         (lambda: nn.BatchNorm2d, r"nn\.BatchNorm\("),
         (lambda: nn.Linear(1, 1).state_dict(), r"nn\.save"),
+        (lambda: setattr(nn.Adam([Value(1)]), "learning_rate", 1), r"optimizer\.lr"),
         (lambda: plt.plot(t[0]), r"t\.data"),
         (lambda: plt.plot([0], t), r"\.data"),
         (lambda: plt.imshow(t), r"\.data"),

@@ -94,6 +94,22 @@ def test_a_short_fit_on_scaled_data_gets_none(epochs, seed):
     assert [len(history.loss) for history in histories] == [epochs] * 5
 
 
+def test_other_outputs_and_losses_on_unscaled_data_get_none():
+    class Two(nn.Module):
+        def __init__(self):
+            self.a, self.b = nn.Linear(2, 1), nn.Linear(2, 2)
+
+        def forward(self, x):
+            return [self.a(x), self.b(x)]
+
+    options = {"epochs": 2, "batch_size": 2, "validation": 0.2}
+    first = fit(Two(), X, PRICE, loss=lambda out, t: nn.mse(out[0], t), **options)
+    poisson = fit(
+        nn.Linear(2, 1), X, PRICE[:, None], loss=lambda z, t: (z.exp() - t * z).mean(), epochs=2
+    )
+    assert len(first.val_loss) == len(poisson.loss) == 2
+
+
 def test_a_good_fit_on_unscaled_data_gets_none():
     assert fit(nn.Linear(1, 1), AREA, 2 * AREA, lr=0.1, epochs=200).loss[-1] < AREA.var() / 100
 

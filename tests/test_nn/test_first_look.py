@@ -6,6 +6,7 @@ from collections import deque
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import autograd as ag
@@ -108,6 +109,7 @@ def test_a_layer_built_in_forward(train, run):
         (lambda m, x: m.held[0](x), lambda: deque([nn.Linear(1, 1)]), "in held .* deque"),
         (lambda m, x: x * m.held.w, lambda: SimpleNamespace(w=Value(1)), "in held"),
         (lambda m, x: x @ m.held, lambda: np.array([[Value(1)]], object), "in held"),
+        (lambda m, x: x @ m.held, lambda: np.array([[Value(1) / 2]], object), "in held"),
         (lambda m, x: m.held(x), lambda: lambda x, a=nn.Linear(1, 1): a(x), "not part of"),  # noqa: B008
     ],
 )
@@ -122,12 +124,80 @@ def test_a_list_from_before_a_layer_was_replaced(train):
     model = nn.MLP(1, [2, 1])
     optimizer = nn.SGD(list(model.parameters()), 0.1)
     model.layers[1] = nn.Linear(2, 1)
-    with pytest.raises(ValueError, match=r"layers\.1\.\w+ would not train"):
+    with pytest.raises(ValueError, match=r"layers\.1\.\w+ will not train"):
         train(model, optimizer=optimizer)
+
+
+def late(model, x):
+    if model.w is None:
+        model.w = Tensor(np.zeros(x.shape[1]))
+    return x * model.w
+
+
+class Shared(Net):
+    w = Tensor(1.0)
+
+
+@pytest.mark.parametrize("train", [by_fit, by_hand])
+@pytest.mark.parametrize(
+    ("make", "hint"),
+    [
+        (lambda: Net(late, w=None), "w will not train: it came into the model after"),
+        (lambda: Shared(lambda m, x: x * m.w), "in Shared will not train"),
+        (lambda: Net(lambda m, x: m.a(x).tanh().data, a=nn.Linear(1, 1)), r"a\.weight .* \.data"),
+    ],
+)
+def test_other_weights_that_will_not_train(train, make, hint):
+    with pytest.warns(UserWarning, match=hint):
+        train(make())
+
+
+@every_way
+@pytest.mark.parametrize("flag", ["requires_grad", "trainable"])
+def test_a_flag_on_a_layer_freezes_nothing(train, flag):
+    model = nn.MLP(1, [2, 1])
+    setattr(model[0], flag, False)
+    with pytest.raises(ValueError, match=rf"layers\.0 has {flag}"):
+        train(model)
+    for _, t in model[0].named_tensors():
+        t.requires_grad = False
+    train(model)
+
+
+def test_a_loop_that_goes_round_the_look():
+    model = Net(lambda m, x: x * m.w, w=Tensor(1.0) * 0.01)
+    optimizer = nn.SGD(model, 0.1)
+    with pytest.raises(ValueError, match=r"^w would never train"):
+        for _ in range(2):
+            nn.mse(model.forward(X), y).backward()
+            optimizer.step()
+
+
+def test_an_optimiser_that_never_gets_a_gradient():
+    optimizer = nn.SGD(nn.Linear(1, 1), 0.1)
+    with pytest.warns(UserWarning, match="none of this optimiser's weights") as caught:
+        for _ in range(20):
+            optimizer.step()
+    assert len(caught) == 1
+
+
+def test_a_table_in_a_field_is_pointed_out():
+    model = Net(lambda m, x: x - m.mean, mean=pd.Series([1.0]))
+    with pytest.raises(ValueError, match=r"mean is a table.*to_numpy"):
+        by_fit(model)
+
+
+@every_way
+def test_one_optimiser_for_two_heads(train):
+    body, one, two = (nn.Linear(1, 1) for _ in range(3))
+    train(nn.Sequential(body, one), optimizer=nn.SGD([*one.parameters(), *two.parameters()], 0.1))
+    assert (body.bias.item(), one.bias.grad.any()) == (0, True)
 
 
 def caching(model, x):
     model.hidden = model.a(x)
+    model.log = [*getattr(model, "log", []), model.hidden]
+    model.seen, model.input = model.hidden.data, Tensor(x)
     return model.hidden
 
 
@@ -149,6 +219,7 @@ def lazily(model, x):
         lambda: Net(caching, a=nn.Linear(1, 1)),
         lambda: Net(carrying, a=nn.Linear(1, 1), state=Tensor(0.0) * 0),
         lambda: Net(lazily, layer=None),
+        lambda: Net(lambda m, x: m.a(x).detach(), a=nn.Linear(1, 1)),
         lambda: Net(lambda m, x: x * Tensor([2.0]) * Value(3) + Tensor(np.eye(1)) * 0.5),
         lambda: Net(lambda m, x: x * m.c, c=(Tensor([2.0]) * 3).detach()),
         lambda: Net(lambda m, x: x, unused=Tensor([2.0]) * 3, spare=nn.Linear(1, 1)),

@@ -126,6 +126,17 @@ def test_a_metric_that_takes_the_truth_first_gets_it_first(metric):
     assert measured(model, X, y, metric) == pytest.approx(metric(y, model.predict(X)[:, 0]))
 
 
+def test_so_does_a_loss():
+    def too_low(y_true, y_pred):
+        return (y_true - y_pred).mean()
+
+    model, X = nn.Linear(1, 1), np.zeros((2, 1))
+    history = nn.fit(
+        model, X, X + 1, loss=too_low, validation=(X, X + 2), epochs=1, lr=0, progress=False
+    )
+    assert (history.loss, history.val_loss) == ([1], [2])
+
+
 def test_a_metric_that_cannot_work_is_named():
     options = {"model": nn.Linear(2, 2), "X": np.eye(2), "y": [0, 1], "loss": nn.cross_entropy}
     with pytest.raises(ValueError, match=r"'m' was given .* raw outputs"):

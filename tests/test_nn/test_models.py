@@ -334,6 +334,8 @@ def test_a_plain_list_is_never_joined_to_a_layers_outputs():
     x = [1.0, 2.0]
     with pytest.raises(TypeError, match="stack"):
         x + nn.Linear(2, 2)(x)
+    out = nn.Linear(2, 4)(x)
+    assert [len(out[:2] + out[2:]), len(2 * out[:2]), len(out.copy() * 2)] == [2, 2, 4]
     assert (np.array(x) + nn.Linear(2, 2)(x)).shape == (2,)
 
 

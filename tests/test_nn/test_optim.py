@@ -108,7 +108,8 @@ def test_what_forward_caches_does_not_become_a_weight():
 
     model = Net()
     optimizer = nn.Adam(model, 0.1)
-    nn.fit(model, X, y, optimizer=optimizer, epochs=20, progress=False)
+    with pytest.warns(UserWarning, match="mask will not train"):  # it might have been a weight
+        nn.fit(model, X, y, optimizer=optimizer, epochs=20, progress=False)
     assert model.mask.data.tolist() == [1, 0.5]
     assert len(optimizer._state) <= 4
     assert all(moved(model.layer, optimizer))

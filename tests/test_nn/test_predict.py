@@ -39,7 +39,11 @@ def in_place(x):
         lambda x: [row[0] ** 4 * 1.0 for row in x],
         lambda x: np.vander(x[:, 0], 5)[:, 0],
         lambda x: 1 / x**-4,
-        lambda x: in_place(x.astype(float)),
+        lambda x: np.asarray(x) ** 4,
+        lambda x: np.inner(x * x, x * x),
+        lambda x: np.ones(2)[x % 2] * x**4,
+        lambda x: (x & x) * x * x * x,
+        in_place,
     ],
 )
 def test_integers_do_not_wrap(power, form):
@@ -47,8 +51,7 @@ def test_integers_do_not_wrap(power, form):
 
 
 def test_integers_are_never_cut_off():
-    with pytest.raises(TypeError, match=r"astype\(float\)"):
-        Mine(lambda m, x: in_place(x)).predict([[100000]])
+    assert Mine(lambda m, x: np.full_like(x, 0.5) * x.std()).predict([[1, 5]]).tolist() == [[1, 1]]
     assert Mine(lambda m, x: x + x).predict(np.array([[200]], "u1")).item() == 400
 
 
@@ -79,6 +82,30 @@ def test_integers_still_index(run, batch_size):
         validation=(ids, [1, 0, 2]),
     )
     assert_allclose(model.predict(ids, batch_size).ravel(), [1, 0, 2], atol=1e-3)
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_a_loss_and_a_metric_may_index_with_integer_targets(jit):
+    def loss(scores, labels):
+        return -ag.log_softmax(scores)[np.arange(len(labels)), labels].mean()
+
+    X, y = np.eye(3), [2, 0, 1]
+    metrics = {"m": lambda scores, labels: np.bincount(labels).max()}
+    ours = fit(
+        nn.Linear(3, 3, seed=0), X, y, loss=loss, validation=(X, y), metrics=metrics, jit=jit
+    )
+    theirs = fit(nn.Linear(3, 3, seed=0), X, y, loss=nn.cross_entropy, validation=(X, y))
+    assert (ours.val_loss, ours.m[-1]) == (pytest.approx(theirs.val_loss), 1)
+
+
+def test_dropout_that_insists_on_training_does_so_in_predict():
+    class Always(nn.Dropout):
+        def train(self, mode=True):
+            return super().train(True)
+
+    sampling = Mine(lambda m, x: m.dropout.train()(x), dropout=nn.Dropout().eval())
+    assert not any(model.predict(np.ones((4, 50))).all() for model in (Always(), sampling))
+    assert not sampling.dropout.training
 
 
 def test_a_forward_that_works_in_place_leaves_the_data_alone():

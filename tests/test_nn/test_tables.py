@@ -77,6 +77,16 @@ def test_validation_and_more_training_go_by_name(jit):
     assert run(SWAPPED, SWAPPED) == pytest.approx(run(X, X))
 
 
+def test_a_model_round_a_trained_one_takes_its_order():
+    inner, other = nn.Linear(3, 1), nn.Linear(3, 1)
+    fit(inner, X, y), fit(other, SWAPPED, y)
+    outer = nn.Sequential(inner, abs)
+    assert outer.predict(SWAPPED) == pytest.approx(abs(inner.predict(X)))
+    assert fit(outer, SWAPPED, y, lr=0).loss[0] == pytest.approx(nn.mse(abs(inner.predict(X)), y))
+    with pytest.raises(ValueError, match="different orders"):
+        nn.Sequential(inner, other).predict(X)
+
+
 def test_a_fit_that_failed_leaves_no_names():
     model = nn.Linear(2, 1)
     with pytest.raises(ValueError, match="2 inputs"):
@@ -102,6 +112,11 @@ def test_columns_that_are_numbers_or_tuples():
 def test_the_same_labels_in_another_order(X, y, validation):
     with pytest.raises(ValueError, match="index"):
         fit(nn.Linear(3, 1), X, y, validation=validation)
+
+
+def test_a_metric_checks_the_index_too():
+    with pytest.raises(ValueError, match=r"target\.loc\[prediction\.index\]"):
+        nn.accuracy(y.sort_values() > 0, y > 0)
 
 
 def test_other_labels_pair_up_by_position():

@@ -3,11 +3,13 @@
 import runpy
 import subprocess
 import sys
+from collections import OrderedDict
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import autograd as ag
@@ -27,7 +29,9 @@ def through_a_file(model, target):
     return nn.load(target, "m.npz")
 
 
-@pytest.mark.parametrize("before", [{}, {"kept": None}, {"kept": 0.0}, {"kept": np.zeros(9)}])
+@pytest.mark.parametrize(
+    "before", [{}, {"kept": None}, {"kept": 0.0}, {"kept": np.zeros(9)}, {"kept": {0: 1}}]
+)
 @pytest.mark.parametrize(
     "kept",
     [
@@ -39,6 +43,12 @@ def through_a_file(model, target):
         {"a": 1, 2: np.ones((1, 2))},
         ["cat", "dog"],
         pd.Series([1.0, 2.0], ["a", "b"]),
+        pd.factorize(pd.Series(["no", "yes"]))[1],
+        np.array(["no", "yes"], object),
+        pd.DataFrame({"a": [1.0, 3.0], "b": [True, False]}).agg(["max", "min"]),
+        pl.DataFrame({"a": [1.0, 3.0], "b": [1, 2]}).max(),
+        {(1, 2): 3, "kind": "z", "mean": None},
+        (Tensor([1], requires_grad=False), {"s": Tensor([2], requires_grad=False)}),
         Tensor([1, 2], requires_grad=False),
         Value(3, requires_grad=False),
     ],
@@ -50,24 +60,28 @@ def test_plain_data_comes_back(kept, before):
 
 
 def test_data_beside_layers_comes_back_and_nothing_outside_is_changed():
-    def make(config, mean):
-        return Holder(pairs=[(nn.Linear(1, 1), mean)], config=config, path="mine.npz")
+    def make(config, mean, key):
+        return Holder(pairs=[(nn.Linear(1, 1), mean)], config=config, key=key)
 
-    config, mean = {"name": "b", "scale": 1}, np.zeros(1)
-    saved = make({"name": "secret", "scale": 2}, np.ones(1))
-    model = through_a_file(saved, make(config, mean))
-    assert (model.pairs[0][1], model.config) == (1, {"name": "b", "scale": 2})
-    assert (config["scale"], mean) == (1, 0)
+    config, mean = OrderedDict(scale=1, log=print), np.zeros(1)
+    model = through_a_file(make({"scale": 2}, np.ones(1), "secret"), make(config, mean, "mine"))
+    assert (model.pairs[0][1], model.config, model.key) == (1, {"scale": 2, "log": print}, "mine")
+    assert (config["scale"], mean, type(model.config)) == (1, 0, OrderedDict)
     assert b"secret" not in Path("m.npz").read_bytes()
+
+
+def test_a_table_that_cannot_be_saved_is_named():
+    with pytest.warns(UserWarning, match="bins was not saved"):
+        nn.save(Holder(bins=pd.interval_range(0, 2)), "m.npz")
 
 
 class Caching(nn.Module):
     def __init__(self):
-        self.layer = nn.Linear(2, 2)
+        self.layer, self.hidden = nn.Linear(2, 2), Tensor([0, 0])
 
     def forward(self, x):
         self.hidden = self.layer(x)
-        self.seen = [self.hidden.data, self.hidden]
+        self.seen, self.doubled = [self.hidden.data, self.hidden], 2 * self.hidden
         return self.hidden
 
 
@@ -120,6 +134,10 @@ A, B = nn.Linear(1, 1), nn.Linear(1, 1)
         (nn.Conv2d(1, 1, 2), nn.Conv2d(1, 1, 2, padding=1), "padding"),
         (Holder(pool=nn.MaxPool2d(2)), Holder(pool=nn.MaxPool2d(3)), "pool.window"),
         (Holder(act=ag.gelu), Holder(act=ag.relu), "act is gelu"),
+        (Holder(act=ag.gelu), Holder(act=None), "gelu in the file but empty"),
+        (Holder(parts=[A, ag.tanh]), Holder(parts=[A]), "sequence of 2"),
+        (*(Holder(w=Tensor(np.ones(n), requires_grad=False)) for n in (2, 3)), r"w is \(2,\)"),
+        (Holder(), Holder(w=Tensor([1], requires_grad=False)), "w is not in the file"),
         (nn.Neuron(2), nn.Neuron(2, activation=None), "relu in the file but None"),
         (nn.LayerNorm(2), nn.BatchNorm(2), "running_mean is not in the file"),
         (nn.LayerNorm(2), nn.LayerNorm(2, eps=1), "eps"),
