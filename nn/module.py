@@ -201,7 +201,7 @@ def _place(item: object) -> tuple[int, tuple[int, ...] | None]:
 
 
 def walk(model: Module, cells: bool = False) -> Iterator[tuple[str, Any]]:
-    """The model and all that it holds, with dotted paths. Nothing is opened twice."""
+    """The model and all that it holds but numbers, with dotted paths. Nothing is opened twice."""
     return _walk("", model, cells, set())
 
 
@@ -217,7 +217,8 @@ def _walk(
         opened.add(id(item))
     inside = item if is_container else item._fields(cells)
     for key, field in inside.items() if isinstance(inside, dict) else enumerate(inside):
-        yield from _walk(f"{name}.{key}" if name else str(key), field, cells, opened, deep)
+        if not isinstance(field, (int, float)):
+            yield from _walk(f"{name}.{key}" if name else str(key), field, cells, opened, deep)
 
 
 def stored(model: Module) -> list[Any]:

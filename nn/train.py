@@ -9,16 +9,13 @@ import numpy as np
 
 from autograd.arrays import Data
 
-from . import advice, losses
-from .data import prepare
+from . import losses
 from .history import History
 from .init import Seed, count
-from .judge import Judge
 from .module import Module
 from .optim import SGD, Adam, Optimizer
 from .predicting import speaking_of
 from .step import train_step
-from .trainer import Trainer
 
 
 def fit(
@@ -57,7 +54,13 @@ def fit(
     >>> model.predict([10]).round(2)
     array([[21.]])
     """
-    from tqdm import tqdm  # not at the top: importing nn should cost little more than NumPy
+    # Not at the top: importing nn should cost little more than NumPy.
+    from tqdm import tqdm
+
+    from . import advice
+    from .data import prepare
+    from .judge import Judge
+    from .trainer import Trainer
 
     if not isinstance(model, Module):
         raise TypeError(

@@ -109,7 +109,6 @@ def test_a_layer_built_in_forward(train, run):
         (lambda m, x: m.held[0](x), lambda: deque([nn.Linear(1, 1)]), "in held .* deque"),
         (lambda m, x: x * m.held.w, lambda: SimpleNamespace(w=Value(1)), "in held"),
         (lambda m, x: x @ m.held, lambda: np.array([[Value(1)]], object), "in held"),
-        (lambda m, x: x @ m.held, lambda: np.array([[Value(1) / 2]], object), "in held"),
         (lambda m, x: m.held(x), lambda: lambda x, a=nn.Linear(1, 1): a(x), "not part of"),  # noqa: B008
     ],
 )
@@ -143,6 +142,7 @@ class Shared(Net):
     ("make", "hint"),
     [
         (lambda: Net(late, w=None), "w will not train: it came into the model after"),
+        (lambda: Net(lambda m, x: x @ m.w, w=np.array([[Value(1) / 2]], object)), "in w will not"),
         (lambda: Shared(lambda m, x: x * m.w), "in Shared will not train"),
         (lambda: Net(lambda m, x: m.a(x).tanh().data, a=nn.Linear(1, 1)), r"a\.weight .* \.data"),
     ],

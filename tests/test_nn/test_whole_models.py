@@ -77,7 +77,7 @@ def test_a_table_that_cannot_be_saved_is_named():
 
 class Caching(nn.Module):
     def __init__(self):
-        self.layer, self.hidden = nn.Linear(2, 2), Tensor([0, 0])
+        self.layer, self.hidden = nn.Linear(2, 2), Tensor([0, 0], requires_grad=False)
 
     def forward(self, x):
         self.hidden = self.layer(x)
