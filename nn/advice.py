@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -84,12 +84,11 @@ def _compare_with_guessing(judge: Judge, is_stuck: bool) -> None:
     worse = f"{now:.4g}; guessing the average would give {guessing:.4g}"
     odd_targets = odd_targets and scores.size == y.size
     if odd_inputs or odd_targets:
-        name, what = ("X", "inputs") if odd_inputs else ("y", "targets")
-        both = f"{what} and the targets" if odd_inputs and odd_targets else what
+        what = " and the ".join(compress(["inputs", "targets"], [odd_inputs, odd_targets]))
         remedy = (
-            f"The data is far from the size that suits a network. First scale the {both} to about "
-            f"-1 to 1, as in ({name} - {name}.mean(axis=0)) / {name}.std(axis=0); then build the "
-            "model again."
+            f"The data is far from the size that suits a network. First scale the {what} to about "
+            "-1 to 1, with (a - a.mean(axis=0)) / a.std(axis=0), or for images a / a.max(). Then "
+            "build the model again."
         )
         if not math.isnan(guessing) and _says_one_class(judge, scores):
             warn(f"The model says the same class for every row. {remedy}")

@@ -6,8 +6,8 @@ import numpy as np
 
 from autograd.arrays import Array, Data
 
+from .inputs import as_rows, in_trained_order, is_one_row
 from .module import Module
-from .predicting import as_rows, in_trained_order, is_one_row
 from .tables import Layout, check_index, column_names, has_names, matched, plain
 
 

@@ -1,10 +1,10 @@
 """Run a model for its numbers alone: in eval mode, with no graph, and a batch at a time."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -13,29 +13,14 @@ from autograd.arrays import Array, Data, as_tensor
 from autograd.calculus import leaves
 
 from .init import count
+from .inputs import Model, as_rows, first_layer, in_trained_order, is_one_row
 from .integers import given_floats
-from .tables import Layout, column_names, has_names, matched, plain, reordered
+from .tables import plain
 
 CELLS, ROWS = 2**16, 2048  # the most input to take at once, unless the user says
 
 still_training: ContextVar[frozenset[int] | None] = ContextVar("still_training", default=None)
 """While one thread predicts, it has its own modes: the ids of modules that insist on training."""
-
-
-class Model(Protocol):
-    """A Module, whose `predict` is built on this file."""
-
-    _layout: Layout | None
-
-    def __call__(self, x: Any, /) -> Any: ...
-
-    def named_modules(self) -> Sequence[tuple[str, "Model"]]: ...
-
-    def eval(self) -> object: ...
-
-    def _is_built_in(self) -> bool: ...
-
-    def _is_one_sample(self, shape: tuple[int, ...]) -> bool: ...
 
 
 @contextmanager
@@ -93,34 +78,6 @@ def is_one_result(out: object) -> bool:
     return isinstance(out, (Tensor, np.ndarray))
 
 
-def in_trained_order(model: Model, X: Data) -> Data:
-    """A table as the model was trained on it; or failing that, as the models inside it were."""
-    if model._layout and model._layout.columns:
-        return matched(X, model._layout.columns, "X")
-    if not (names := column_names(X)):
-        return X
-    inner = (module._layout.columns for _, module in model.named_modules() if module._layout)
-    orders = {order for order in inner if order and sorted(order) == sorted(names)}
-    if len(orders) > 1:
-        raise ValueError(
-            "Parts of this model were trained on these columns in different orders. Call the "
-            "model itself on the table, or pass .to_numpy() and order the columns in forward."
-        )
-    return reordered(X, orders.pop()) if orders else X
-
-
-def remember_columns(model: Model, X: Any) -> Any:
-    """For training outside `fit`: X in the model's order. The first table to fit it sets that."""
-    if model._layout and has_names(model._layout.columns):
-        return reordered(X, model._layout.columns)
-    if names := column_names(X):
-        X = in_trained_order(model, X)
-        layout = Layout((len(names),), column_names(X))
-        if getattr(first_layer(model), "nin", len(names)) == len(names) and model._layout != layout:
-            model._layout = layout
-    return X
-
-
 @contextmanager
 def speaking_of(X: Array, batch_size: int) -> Iterator[None]:
     """If an error gives a batch's shape, add the shape that the user knows."""
@@ -130,23 +87,6 @@ def speaking_of(X: Array, batch_size: int) -> Iterator[None]:
         if type(error) is ValueError and batch_size < len(X) and f"({batch_size}," in str(error):
             error.args = (f"{error} (X has shape {X.shape}, in batches of {batch_size} rows.)",)
         raise
-
-
-def first_layer(model: Model) -> Model | None:
-    """The first module, perhaps the user's, that has weights or a number of inputs."""
-    modules = (module for _, module in model.named_modules())
-    return next((m for m in modules if hasattr(m, "nin") or hasattr(m, "weight")), None)
-
-
-def as_rows(model: Model, X: Array) -> Array:
-    """For a model with one input, a flat array means one number per row."""
-    return X[:, None] if X.ndim == 1 and getattr(first_layer(model), "nin", 0) == 1 else X
-
-
-def is_one_row(model: Model, X: Array) -> bool:
-    """Whether a model of nn's own layers reads X as a single sample."""
-    first = first_layer(model)
-    return first is not None and first._is_one_sample(X.shape) and model._is_built_in()
 
 
 def _alone(model: Model, row: Array) -> Array:

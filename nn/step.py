@@ -10,11 +10,11 @@ from autograd.calculus import gradients
 from autograd.compiler import compiled_step
 
 from .checks.first_look import look_at_next_call
+from .inputs import remember_columns
 from .losses import Loss
 from .measures import prediction_first
 from .module import Module, first_looks, stored
 from .optim import Optimizer, check_clip
-from .predicting import remember_columns
 
 
 def train_step(

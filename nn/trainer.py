@@ -29,6 +29,11 @@ class Trainer:
         self.step, self.compiled, self.random = step, compiled, random
         self.users_forward = not model._is_built_in()
         self.given, self.data = data, (np.asarray(data.X, float), np.asarray(data.y, float))
+        if compiled:  # it computes in floats anyway, but may hand a step back to eager code
+            self.data = (
+                as_indices(data.X) if self.users_forward else self.data[0],
+                as_indices(data.y),
+            )
         self.n = n = len(data.X)
         self.size = n if batch_size is None else min(count("batch_size", batch_size), n)
         starts = list(range(0, n, self.size))
@@ -57,9 +62,7 @@ class Trainer:
             means, done = found @ (self.sizes / self.n), found[~np.isnan(found)]
             record += means[~np.isnan(means)].tolist()
             if len(done):
-                opening = (
-                    done[: math.ceil(FIRST_ROWS / self.size)] if self.size < self.n else done[:1]
-                )
+                opening = done[: min(math.ceil(FIRST_ROWS / self.size), len(self.sizes))]
                 self.first = opening.mean() if math.isnan(self.first) else self.first
                 self.last = done[-1]
 

@@ -9,8 +9,8 @@ from autograd.arrays import home, noting_reads, warn
 from autograd.calculus import ancestors
 
 from ..holdings import Holdings, computed_field_error, now
+from ..inputs import remember_columns
 from ..module import Module, first_looks, walk
-from ..predicting import remember_columns
 from ..samples import nodes_in
 from ..tables import is_table
 from . import untrained

@@ -11,11 +11,13 @@ from autograd import no_grad, sigmoid
 from autograd.arrays import Data, as_array, numbers
 from autograd.extras import need
 
+from ..batchnorm import BatchNorm
 from ..dense import Layer, Neuron
+from ..inputs import as_rows, in_trained_order
 from ..losses import mse
 from ..metrics import confusion_matrix, labels
 from ..module import Module
-from ..predicting import as_rows, in_trained_order, outputs
+from ..predicting import outputs
 from ..tables import column_names, plain
 
 if TYPE_CHECKING:  # matplotlib is optional
@@ -86,6 +88,8 @@ def plot_boundary(
             *X[truth == label].T, c=colour, marker=marker, ec="white", label=f"class {label}"
         )
     dense = [m for _, m in model.named_modules() if isinstance(m, (Layer, Neuron))]
+    if any(isinstance(module, BatchNorm) for _, module in model.named_modules()):
+        neurons = False  # it moves the place where each one switches on
     if neurons and len(dense) > 1 and isinstance(dense[0], Layer) and dense[0].nin == 2:
         style = {"color": "grey", "linestyle": "--", "linewidth": 0.8, "zorder": 0.9}
         biases = np.zeros(dense[0].nout) if dense[0].bias is None else numbers(dense[0].bias)

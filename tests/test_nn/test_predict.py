@@ -98,6 +98,14 @@ def test_a_loss_and_a_metric_may_index_with_integer_targets(jit):
     assert (ours.val_loss, ours.m[-1]) == (pytest.approx(theirs.val_loss), 1)
 
 
+def test_a_step_that_jit_hands_back_can_still_index():
+    model = Mine(lambda m, x: m.table[x], table=Tensor([1.0, 2.0]))
+    with pytest.raises(IndexError, match="2"):
+        fit(model, [0, 2], [0, 0], jit=True)
+    with pytest.raises(FloatingPointError, match="Lower the"), pytest.warns(RuntimeWarning):
+        fit(model, [0, 1], [0, 0], optimizer=nn.SGD, lr=1e20, jit=True)
+
+
 def test_dropout_that_insists_on_training_does_so_in_predict():
     class Always(nn.Dropout):
         def train(self, mode=True):
