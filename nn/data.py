@@ -28,7 +28,8 @@ def prepare(
     shape, columns = data.X.shape[1:], column_names(X)
     if known and shape == (len(known),) and not has_names(columns):
         columns = known
-    layout = Layout(shape, columns)
+    earlier = model._layout.largest if model._layout else 0.0
+    layout = Layout(shape, columns, max(earlier, float(data.X.max()), -float(data.X.min())))
     if validation is None:
         return data, None, layout
     if isinstance(validation, (tuple, list)) and len(validation) == 2:

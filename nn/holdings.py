@@ -30,8 +30,7 @@ class Holdings:
         self.models = tuple(item for item in given if isinstance(item, Module))
         self._listed = tuple(_checked(item) for item in given if not isinstance(item, Module))
         self._listed_owners = tuple({home(param)[0]: None for param in self._listed})
-        self.born, self.steps, self.has_moved = now(), 0, False  # for the checks on early steps
-        self.first_grads: dict[Node, object] = {}
+        self.born, self.steps = now(), 0  # for the checks on early steps
         self._masks: dict[Node, Array | None] = {}
         self._fields: tuple[tuple[Module, frozenset[str]], ...] = ()
         self._find()
@@ -93,7 +92,7 @@ class Holdings:
 
     def __getstate__(self) -> dict[str, object]:
         """Without what it has seen of the model, so that a copy looks at its own."""
-        return {**vars(self), "_views": (), "_then": (None,), "first_grads": {}}
+        return {**vars(self), "_views": (), "_then": (None,)}
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state, born=now())  # like the weights, which were copied just before

@@ -117,7 +117,9 @@ def labels(
     if scores.shape == truth.shape and truth.ndim > 1 and _are_shares(truth):
         truth = _from_one_hot(scores, truth)
     if truth.shape not in (scores.shape, scores.shape[:-1]) or not truth.size:
-        raise ValueError(f"Cannot pair {shapes}. Give one target for each sample, at least one.")
+        raise ValueError(
+            f"Cannot pair {shapes}. Give the predictions first, then one target for each."
+        )
     require(truth % 1 == 0, truth, "The target {} is not a class. For regression, use mse or mae.")
     if scores.shape != truth.shape:
         n = scores.shape[-1]

@@ -6,7 +6,7 @@ from reprlib import recursive_repr
 from typing import Any, Self, SupportsIndex
 
 from autograd import Node
-from autograd.arrays import Array, Cell, Data
+from autograd.arrays import Array, Cell, Data, home
 from autograd.compiler import current
 from autograd.spellings import add_hints
 
@@ -219,6 +219,15 @@ def _walk(
     for key, field in inside.items() if isinstance(inside, dict) else enumerate(inside):
         if not isinstance(field, (int, float)):
             yield from _walk(f"{name}.{key}" if name else str(key), field, cells, opened, deep)
+
+
+def node_paths(model: Module) -> dict[Node, str]:
+    """Every node in a model's fields, leaf or not, with its first path. A cell gives its Tensor."""
+    paths: dict[Node, str] = {}
+    for path, item in walk(model):
+        if isinstance(item, Node):
+            paths.setdefault(home(item)[0], path)
+    return paths
 
 
 def stored(model: Module) -> list[Any]:

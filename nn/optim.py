@@ -14,7 +14,8 @@ from autograd import Node, Tensor, maximum
 from autograd.arrays import Array, numbers
 from autograd.spellings import add_hints
 
-from .checks.first_look import EARLY_STEPS, check_early_step, look_at_next_call
+from .checks import early_steps
+from .checks.first_look import look_at_next_call
 from .holdings import Holdings, Params
 
 
@@ -41,7 +42,7 @@ class Optimizer:
         self.lr = lr
         self.weight_decay = _checked("weight_decay", weight_decay)
         for model in self._held.models:
-            look_at_next_call(model, self._held)
+            look_at_next_call(model, self._held, is_own_loop=True)
 
     @property
     def lr(self) -> float:
@@ -95,8 +96,8 @@ class Optimizer:
                 f"No weight was changed, because the update is not finite ({error}). "
                 "Lower the learning rate."
             ) from None
-        if self._held.steps < EARLY_STEPS:
-            check_early_step(self._held, has_moved=bool(changes))
+        if self._held.steps < early_steps.STEPS:
+            early_steps.check(self._held, has_moved=bool(changes))
         for leaf, new in changes.items():
             leaf.assign(new if read is numbers else _copy(new))
 

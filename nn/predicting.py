@@ -15,7 +15,7 @@ from autograd.calculus import leaves
 from .init import count
 from .inputs import Model, as_rows, first_layer, in_trained_order, is_one_row
 from .integers import given_floats
-from .tables import plain
+from .tables import plain, warn_if_far_out
 
 CELLS, ROWS = 2**16, 2048  # the most input to take at once, unless the user says
 
@@ -38,6 +38,8 @@ def predict(model: Model, X: Data, batch_size: int | None) -> Array:
     layout = model._layout
     rows = as_rows(model, plain(in_trained_order(model, X), "X"))
     size = None if batch_size is None else count("batch_size", batch_size)
+    if layout:
+        warn_if_far_out(rows[None] if rows.shape == layout.shape else rows, layout)
     if is_one_row(model, rows) or (rows.ndim and layout and rows.shape == layout.shape):
         return _alone(model, rows)
     try:

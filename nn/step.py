@@ -47,7 +47,7 @@ def train_step(
                 "This optimiser holds none of this model's parameters, so the model would not "
                 "learn. If you built the model again, build the optimiser again too."
             )
-        look_at_next_call(model, optimizer._held)
+        look_at_next_call(model, optimizer._held, is_own_loop=False)
     check_clip(clip)
     loss = prediction_first(loss)
     options = {} if clip is None else {"clip": clip}

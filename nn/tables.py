@@ -5,9 +5,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from autograd import Tensor, Value
-from autograd.arrays import Array, Data, as_array, position
+from autograd.arrays import Array, Data, as_array, position, warn
 
 Names: TypeAlias = tuple[str, ...] | None
+FAR_OUT = 20  # times
 
 
 class Layout(NamedTuple):
@@ -15,6 +16,7 @@ class Layout(NamedTuple):
 
     shape: tuple[int, ...]
     columns: Names
+    largest: float = 0.0  # the size of any cell; 0 if it is not known
 
 
 def plain(data: Data, what: str) -> Array:
@@ -34,6 +36,19 @@ def plain(data: Data, what: str) -> Array:
             "its spread also gives nan."
         )
     return array
+
+
+def warn_if_far_out(rows: Array, layout: Layout) -> None:
+    """Rows that are far larger than any in training have most likely not been scaled."""
+    if layout.largest and rows.shape[1:] == layout.shape and rows[:1].size > 1:
+        sample = np.abs(rows[:: len(rows) // 20 + 1], dtype=float)
+        size = sample.reshape(len(sample), -1).max(axis=1).min()
+        if size > FAR_OUT * layout.largest:
+            warn(
+                f"These rows reach {size:.3g} and more, but the model was trained on numbers up to "
+                f"{layout.largest:.3g}. Scale them as you scaled the training data.",
+                UserWarning,
+            )
 
 
 def is_table(item: object) -> bool:

@@ -142,5 +142,6 @@ def _refuse_accidental_table(op: Op, operands: tuple[Any, ...]) -> None:
             if (is_plain or op is engine.sub) and not plain_type(column) and not muted.get():
                 raise ValueError(
                     f"Shape ({n}, 1) with shape ({n},) would give ({n}, {n}). Write y[:, None] to "
-                    "pair them row by row, or y[None, :] if you do want every pair."
+                    "pair them row by row, or y[None, :] if you do want every pair. (For a "
+                    "pandas series, take y = y.to_numpy() first.)"
                 )

@@ -22,6 +22,7 @@ from .indexing import index
 from .kernels import all_finite
 from .liveness import Liveness, feeding
 from .ops import ArrayOp
+from .storage import ArrayNode
 
 Pass = Callable[[list[Node], Any], Grads]
 SavedOf = Callable[[Node], tuple[Any, ...]]
@@ -85,6 +86,8 @@ def accumulate(leaf: Node, grad: Any) -> Any:
             "No gradient was written, because adding to what a .grad already holds is not finite. "
             "Set .grad to 0 between passes."
         )
+    if isinstance(leaf, ArrayNode):
+        leaf.passes += 1
     return total
 
 

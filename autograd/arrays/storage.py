@@ -98,6 +98,7 @@ class ArrayNode(Node):
         "_own_grad",
         "axis_added",
         "is_result",
+        "passes",
         "shape",
         "span",
         "storage",
@@ -125,6 +126,7 @@ class ArrayNode(Node):
         self.axis_added = False  # whether it comes straight from reshape, keepdims or [:, None]
         self.span: Any = None  # for pictures: the layer that this is the output of
         self._grad: Array | None = None
+        self.passes = 0  # how many have added to an earlier gradient since it was read or set
         self._lent_grad: Array | None = None  # the copy that `.grad` shows
         self._own_grad: Array | None = None  # a copy that nobody else holds, for cells to write to
 
@@ -161,7 +163,7 @@ class ArrayNode(Node):
     def grad(self) -> Array:
         """The slopes that `backward()` found here, in the shape of the data."""
         hooks.on_access(".grad")
-        grad = self._grad
+        grad, self.passes = self._grad, 0
         if grad is None:  # looking must not make it seem that a pass has been here
             if self._lent_grad is None:
                 self._lent_grad = np.zeros(self.shape)
@@ -213,7 +215,7 @@ class ArrayNode(Node):
         self.storage.replace(numbers)
 
     def assign_grad(self, grad: Array | None) -> None:
-        self._grad, self._lent_grad = grad, None
+        self._grad, self._lent_grad, self.passes = grad, None, 0
 
     def _state(self) -> dict[str, object]:
         return {**super()._state(), "trainable": self.trainable, "is_result": self.is_result}

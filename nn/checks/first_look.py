@@ -5,32 +5,30 @@ from collections.abc import Callable
 from typing import Any
 
 from autograd import Node
-from autograd.arrays import home, noting_reads, warn
+from autograd.arrays import home, noting_reads
 from autograd.calculus import ancestors
 
 from ..holdings import Holdings, computed_field_error, now
 from ..inputs import remember_columns
-from ..module import Module, first_looks, walk
+from ..module import Module, first_looks, node_paths, walk
 from ..samples import nodes_in
 from ..tables import is_table
-from . import untrained
+from . import early_steps, untrained
 from .last_op import warn_if_constant
 
-EARLY_STEPS = 5
 
-
-def look_at_next_call(model: Module, held: Holdings) -> None:
-    first_looks[id(model)] = FirstLook(model, held)
+def look_at_next_call(model: Module, held: Holdings, *, is_own_loop: bool) -> None:
+    first_looks[id(model)] = FirstLook(model, held, is_own_loop)
 
 
 class FirstLook:
     """It waits in `first_looks` for a call that builds a graph, and keeps nothing alive."""
 
-    def __init__(self, model: Module, held: Holdings) -> None:
-        key = id(model)
+    def __init__(self, model: Module, held: Holdings, is_own_loop: bool) -> None:
+        key, self._is_own_loop = id(model), is_own_loop
         self._model = weakref.ref(model, lambda _: first_looks.pop(key, None))
         self._held, self._asked = weakref.ref(held), now()
-        self._known = set(_paths(model).values())
+        self._known = set(node_paths(model).values())
 
     def __call__(self, model: Module, forward: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         first_looks.pop(id(model), None)
@@ -40,9 +38,13 @@ class FirstLook:
         try:
             with noting_reads() as read:
                 out = forward(*args, **kwargs)
+            if out is None:
+                raise TypeError(f"{type(model).__name__}'s forward gave None: add its `return`.")
             if roots := [node for node in nodes_in(out) if node.requires_grad]:
                 warn_if_constant(out)
                 is_done = self._look(model, held, nodes_in((args, kwargs)), roots, read, start)
+                if self._is_own_loop:
+                    early_steps.watch_output(held, roots[0])
                 remember_columns(model, args[0] if args else None)
         except (NotImplementedError, ValueError) as error:
             for path, field in walk(model):
@@ -66,7 +68,7 @@ class FirstLook:
         start: int,
     ) -> bool:
         """Raise or warn if something is wrong. False means that the next call needs a look too."""
-        paths = _paths(model)
+        paths = node_paths(model)
         used = _sources(roots, inputs, start)
         for node in used:
             if not node.is_leaf and node.born < self._asked and node in paths:
@@ -84,28 +86,6 @@ class FirstLook:
         return not has_new_weights  # a weight may be built on first use, but only then
 
 
-def check_early_step(held: Holdings, has_moved: bool) -> None:
-    """What an optimiser can tell by itself, in a loop that no look has reached."""
-    held.steps, held.has_moved = held.steps + 1, held.has_moved or has_moved
-    if held.steps <= 2:  # a result that gets a new gradient at each step is no cached activation
-        for model in held.models:
-            for node, path in _paths(model).items():
-                if node.is_leaf or node.born > held.born:
-                    continue
-                if held.first_grads.setdefault(node, node.peek_grad()) is not node.peek_grad():
-                    raise computed_field_error(path, node)
-    else:
-        held.first_grads.clear()
-    is_idle = held.steps == EARLY_STEPS and not held.has_moved
-    if is_idle and any(leaf.requires_grad for leaf in held.leaves()):
-        warn(
-            f"In {EARLY_STEPS} steps, none of this optimiser's weights has had a gradient. Call "
-            "zero_grad(), loss.backward() and step(), in that order. If you built the model again, "
-            "build the optimiser again too.",
-            UserWarning,
-        )
-
-
 def _sources(roots: list[Node], inputs: list[Node], start: int) -> dict[Node, None]:
     """The tracked leaves behind these nodes, and results from before the call, but its inputs."""
 
@@ -115,11 +95,3 @@ def _sources(roots: list[Node], inputs: list[Node], start: int) -> dict[Node, No
     given = set(inputs)
     ends = [node for node in ancestors(roots, behind) if not behind(node) and node not in given]
     return dict.fromkeys(home(node)[0] for node in ends if node.requires_grad)
-
-
-def _paths(model: Module) -> dict[Node, str]:
-    paths: dict[Node, str] = {}
-    for name, item in walk(model):
-        if isinstance(item, Node):
-            paths.setdefault(home(item)[0], name)
-    return paths

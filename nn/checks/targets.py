@@ -12,6 +12,12 @@ def check_shapes(
     expected: tuple[int, ...], target: tuple[int, ...], prediction: tuple[int, ...]
 ) -> None:
     if target not in (expected, (*expected, 1)) and expected != (*target, 1):
+        if len(target) > len(prediction) and target[:-1] == prediction:
+            raise ValueError(
+                f"Predictions of shape {prediction} do not pair up with targets of shape {target}. "
+                f"The order is loss(prediction, target). If you had that, give the model "
+                f"{target[-1]} outputs."
+            )
         labels = ""
         if target == expected[:-1]:
             labels = " If they are class labels, use loss=nn.cross_entropy."
@@ -29,7 +35,7 @@ def require_probability(x: Array, what: str, remedy: str) -> None:
 
 def require_distribution(target: Array) -> None:
     """Targets in the shape of the scores must be probabilities."""
-    remedy = "Give one class number for each row of scores instead."
+    remedy = "Give one class number for each row of scores instead; and the scores come first."
     require_probability(target, "target", remedy)
     sums = target.sum(axis=-1)
     message = (

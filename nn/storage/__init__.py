@@ -40,6 +40,8 @@ def load(model: Model, path: str | os.PathLike[str], optimizer: Optimizer | None
 
 
 def _check(model: object, optimizer: object) -> None:
+    if isinstance(model, type):
+        raise TypeError(f"Give a model that is built, as in {model.__name__}(), not its class.")
     if not isinstance(model, Module):
         raise TypeError(f"The model comes first and then the path, not {type(model).__name__}.")
     if optimizer is not None and not isinstance(optimizer, Optimizer):

@@ -181,6 +181,38 @@ def test_an_optimiser_that_never_gets_a_gradient():
     assert len(caught) == 1
 
 
+def test_a_loop_that_lacks_a_line():
+    def loop(reset, is_fresh=True):
+        model = nn.Linear(1, 1)
+        optimizer = nn.SGD(model, 0.01)
+        first = nn.mse(model(X), y)
+        for i in range(9):
+            reset(model)
+            (nn.mse(model(X), y) if is_fresh and i else first).backward()
+            nn.mse(model(X[:2]), y[:2]).backward()  # two passes in a step are fine
+            optimizer.step()
+
+    def by_cell(model):
+        for p in model.parameters():
+            p.grad = 0
+
+    for reset in (
+        nn.Module.zero_grad,
+        by_cell,
+        lambda m: [t.grad.fill(0) for t in (m.weight, m.bias)],
+    ):
+        loop(reset)
+    with pytest.warns(UserWarning, match="piled up"):
+        loop(lambda model: None)
+    with pytest.warns(UserWarning, match="graph from before"):
+        loop(nn.Module.zero_grad, is_fresh=False)
+
+
+def test_a_forward_with_no_return():
+    with pytest.raises(TypeError, match="return"):
+        by_fit(nn.Sequential(nn.Linear(1, 1), lambda x: None))
+
+
 def test_a_table_in_a_field_is_pointed_out():
     model = Net(lambda m, x: x - m.mean, mean=pd.Series([1.0]))
     with pytest.raises(ValueError, match=r"mean is a table.*to_numpy"):

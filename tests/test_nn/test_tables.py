@@ -87,6 +87,18 @@ def test_a_model_round_a_trained_one_takes_its_order():
         nn.Sequential(inner, other).predict(X)
 
 
+@pytest.mark.filterwarnings("error")
+def test_rows_that_were_not_scaled_get_a_warning():
+    model = nn.MLP(3, [4, 1])
+    fit(model, X, y)
+    nn.save(model, "m.npz")
+    model = nn.load(nn.MLP(3, [4, 1]), "m.npz")
+    model.predict(X * 10), model.predict(X[:0])
+    for raw in (X + 500, X.iloc[0] - 500):
+        with pytest.warns(UserWarning, match="Scale them"):
+            model.predict(raw)
+
+
 def test_a_fit_that_failed_leaves_no_names():
     model = nn.Linear(2, 1)
     with pytest.raises(ValueError, match="2 inputs"):
