@@ -1,6 +1,5 @@
 """What an optimiser can tell, from its first few steps, about a loop of the user's."""
 
-from dataclasses import dataclass, field
 from itertools import pairwise
 from weakref import WeakKeyDictionary
 
@@ -14,12 +13,12 @@ STEPS = 5
 LOOP = "In each round: compute the loss, and call zero_grad(), loss.backward() and step()."
 
 
-@dataclass
 class Record:
-    output: Node | None = None  # of the model's first call
-    first_grads: dict[Node, object] = field(default_factory=dict)  # of results, not of leaves
-    passes: list[int] = field(default_factory=list)  # how many had piled up, at each step
-    has_moved: bool = False
+    def __init__(self) -> None:
+        self.output: Node | None = None  # of the model's first call
+        self.first_grads: dict[Node, object] = {}  # of results, not of leaves
+        self.passes: list[int] = []  # how many had piled up, at each step
+        self.has_moved = False
 
     def is_reached_again(self, node: Node) -> bool:
         """Whether a backward pass has come through this result since we first asked."""
