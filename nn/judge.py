@@ -16,7 +16,7 @@ from .history import History
 from .init import count
 from .integers import given_floats
 from .measures import measures, prediction_first
-from .module import Module, stored, walk
+from .module import Module, statistics, stored, walk
 from .predicting import as_numbers, eval_mode, is_one_result, outputs
 
 
@@ -34,7 +34,7 @@ class Judge:
         patience: int | None,
         history: History,
     ) -> None:
-        self.model, self.loss, self.history = model, loss, history
+        self.model, self.loss, self.history = model, prediction_first(loss), history
         self.data, self.held_out, self.batch_size = data, held_out, batch_size
         self.patience = None if patience is None else count("patience", patience)
         self.metrics = measures(metrics, loss)
@@ -72,7 +72,7 @@ class Judge:
         if isinstance(out, np.ndarray) and out.dtype != object:  # a loss may use Tensor's methods
             out = Tensor(out, requires_grad=False)
         with eval_mode(self.model), no_grad():
-            return float(given_floats(partial(prediction_first(self.loss), out), rows.y))
+            return float(given_floats(partial(self.loss, out), rows.y))
 
     def _watched_loss(self) -> float:
         rows = self.held_out or self.data
@@ -100,8 +100,7 @@ class Judge:
 
 def _checkpoint(model: Module) -> Callable[[], None]:
     """A function that puts the weights, statistics and array fields back as they are now."""
-    held = [item for _, item in walk(model) if isinstance(item, Node)]
-    leaves = [*stored(model), *(node for node in held if node.role == "statistic")]
+    leaves = [*stored(model), *(leaf for _, leaf in statistics(model))]
     weights = [(leaf, np.array(numbers(leaf))) for leaf in leaves]
     arrays: list[tuple[Module, str, Array]] = [
         (module, name, field.copy())

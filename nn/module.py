@@ -230,6 +230,13 @@ def node_paths(model: Module) -> dict[Node, str]:
     return paths
 
 
+def statistics(model: Module) -> list[tuple[str, Node]]:
+    """The running statistics, which are no parameters, each with its path."""
+    return [
+        (p, item) for p, item in walk(model) if isinstance(item, Node) and item.role == "statistic"
+    ]
+
+
 def stored(model: Module) -> list[Any]:
     """A model's parameters, as whole Tensors unless its class lists them in its own way."""
     if type(model).parameters is not Module.parameters:

@@ -38,10 +38,8 @@ def check(held: Holdings, has_moved: bool) -> None:
     record = _records.setdefault(held, Record())
     record.has_moved |= has_moved
     record.passes.append(max((x.passes for x in held.leaves() if isinstance(x, Tensor)), default=0))
-    for model in held.models if held.steps <= 2 else ():  # in case no look has reached this loop
-        for node, path in node_paths(model).items():
-            if not node.is_leaf and node.born < held.born and record.is_reached_again(node):
-                raise computed_field_error(path, node)
+    if held.steps <= 2:
+        _refuse_computed_fields(held, record)
 
     if record.output is not None and record.is_reached_again(record.output):
         _say(held, "This step's gradient came through a graph from before the last step.")
@@ -58,6 +56,14 @@ def check(held: Holdings, has_moved: bool) -> None:
             )
         elif len(record.passes) == STEPS and all(a < b for a, b in pairwise(record.passes)):
             _say(held, f"The gradients of {STEPS} steps have piled up, since nothing reset them.")
+
+
+def _refuse_computed_fields(held: Holdings, record: Record) -> None:
+    """For a loop that the first look cannot reach, such as one that calls `forward` itself."""
+    for model in held.models:
+        for node, path in node_paths(model).items():
+            if not node.is_leaf and node.born < held.born and record.is_reached_again(node):
+                raise computed_field_error(path, node)
 
 
 def _say(held: Holdings, problem: str) -> None:

@@ -64,7 +64,10 @@ def warn_if_cut_off(lost: list[Node], paths: dict[Node, str]) -> None:
 def _refuse_flags(model: Module, learning: list[Node]) -> None:
     for path, module in model.named_modules():
         flags = [name for name in ("requires_grad", "trainable") if vars(module).get(name) is False]
-        if flags and set(learning) >= {home(leaf)[0] for leaf in stored(module)} != set():
+        if not flags:
+            continue
+        weights = {home(leaf)[0] for leaf in stored(module)}
+        if weights and weights.issubset(learning):
             raise ValueError(
                 f"{path or 'The model'} has {flags[0]} = False, which freezes nothing. Write: for "
                 "_, t in layer.named_tensors(): t.requires_grad = False"
@@ -80,10 +83,12 @@ def _warn_of_strays(model: Module, strays: list[Node]) -> None:
         if not isinstance(field, Node) and not _hidden_in(field).isdisjoint(strays):
             kind = "class" if isinstance(field, type) else type(field).__name__
             where = f"in {name} will not train, since a {kind} is not searched"
-            return warn(f"A weight {where}. {remedy}", UserWarning)
-    for node in filter(is_a_layers, strays):
+            warn(f"A weight {where}. {remedy}", UserWarning)
+            return
+    node = next(filter(is_a_layers, strays), None)
+    if node is not None:
         what = f"a layer's {node.role} of shape {node.shape}, which is not part of the model"
-        return warn(f"forward uses {what} and will not train. {remedy}", UserWarning)
+        warn(f"forward uses {what} and will not train. {remedy}", UserWarning)
 
 
 def _hidden_in(field: object) -> set[Node]:

@@ -8,7 +8,7 @@ from autograd import Node, Tensor
 from autograd.arrays import home, numbers
 
 from ..checks.untrained import is_a_layers
-from ..module import Module, walk
+from ..module import Module, statistics, walk
 from ..optim import Optimizer
 from ..tables import Layout
 from ..weights import taught
@@ -84,8 +84,7 @@ def _is_result(node: Node) -> bool:
 
 
 def _leaves(model: Module) -> dict[str, Any]:
-    pairs = model.named_tensors()
-    pairs += [(p, x) for p, x in walk(model) if isinstance(x, Node) and x.role == "statistic"]
+    pairs = model.named_tensors() + statistics(model)
     if type(model).parameters is not Module.parameters:  # it may list some that no field holds
         found = {leaf for _, leaf in pairs}
         extra = [p for p in model.parameters() if p not in found and home(p)[0] not in found]
