@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from reprlib import recursive_repr
 from typing import Any, Self, SupportsIndex
 
@@ -16,6 +17,8 @@ from .tables import Layout, reordered
 
 first_looks: dict[int, Callable[..., Any]] = {}
 """By a model's id: the check that is to run its next call, since it is about to be trained."""
+_inside_eval = ContextVar("inside_eval", default=False)
+"""True while a module in eval mode runs. One that was never given a mode then follows it."""
 
 
 class Module:
@@ -35,6 +38,12 @@ class Module:
     _layout: Layout | None = None  # what it was trained on
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if vars(self).get("training") is False and not _inside_eval.get():
+            token = _inside_eval.set(True)
+            try:
+                return Module.__call__(self, *args, **kwargs)
+            finally:
+                _inside_eval.reset(token)
         if self._layout and args:  # a table's columns go by name
             args = (reordered(args[0], self._layout.columns), *args[1:])
         if id(self) in first_looks:
@@ -90,7 +99,9 @@ class Module:
     def training(self) -> bool:
         """False after `eval()`, and inside `predict`."""
         only = current(predicting.still_training)
-        return vars(self).get("training", True) if only is None else id(self) in only
+        if only is not None:
+            return id(self) in only
+        return vars(self).get("training", not current(_inside_eval))
 
     @training.setter
     def training(self, mode: bool) -> None:

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from autograd import Tensor, Value
+from autograd import Tensor, TraceError, Value
 from autograd.arrays import Array, Data, as_array, position, warn
+from autograd.compiler import traced_tables
 
 Names: TypeAlias = tuple[str, ...] | None
 FAR_OUT = 20  # times
@@ -71,6 +72,12 @@ def has_names(columns: Names) -> bool:
 
 def reordered(data: Any, trained: Names) -> Any:
     """A table with these very columns, put in this order. Anything else, as it is."""
+    for names in traced_tables():
+        if trained and names != trained and sorted(names) == sorted(trained):
+            raise TraceError(
+                "jit takes a table's columns by position, and this model was trained on them in "
+                f"another order: {_listed(list(trained))}. Put them in that order before the call."
+            )
     given = _names(data, trained)
     if not given or not trained or given == trained:
         return data

@@ -58,7 +58,9 @@ class Statistic(Weights):
     def __set__(self, module: object, new: Any) -> None:
         data = numbers(new) if isinstance(new, Node) else new
         if self.name not in vars(module):
-            vars(module)[self.name] = Tensor(np.zeros(np.shape(data)), requires_grad=False)
+            vars(module)[self.name] = Tensor(
+                np.zeros(np.shape(data)), self.name, requires_grad=False
+            )
         statistic = vars(module)[self.name]
         statistic.data, statistic.role = data, "statistic"
 

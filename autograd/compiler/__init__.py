@@ -9,9 +9,19 @@ graph.
 from collections.abc import Callable
 from typing import Any
 
-from .tape import TraceError, current, recall, require, store, uniform
+from .tape import TraceError, current, recall, require, store, traced_tables, uniform
 
-__all__ = ["TraceError", "compiled_step", "current", "jit", "recall", "require", "store", "uniform"]
+__all__ = [
+    "TraceError",
+    "compiled_step",
+    "current",
+    "jit",
+    "recall",
+    "require",
+    "store",
+    "traced_tables",
+    "uniform",
+]
 
 
 def jit(fn: Callable[..., Any]) -> Callable[..., Any]:

@@ -6,7 +6,7 @@ plain data. The tape remembers which, so that they still behave as plain data do
 
 import math
 from collections.abc import Iterable
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 import numpy as np
@@ -44,7 +44,9 @@ class Tape(Observer):
         self.true: list[Node] = []  # these must be non-zero on every run
         self.draws: list[Node] = []  # the nodes of random numbers, in the order drawn
         self.stored: dict[Node, Any] = {}  # the new numbers of each leaf given to `store`
-        self.modes: dict[ContextVar[Any], object] = {}  # what `current` found in each
+        self.tables: list[tuple[str, ...]] = []  # the column names that the arguments had
+        self.outside = copy_context()
+        self.modes: dict[ContextVar[Any], object] = {}  # as on entry, those that `current` read
 
     def saw(self, node: Node, op: Op, operands: tuple[Any, ...], saved: tuple[Any, ...]) -> None:
         super().saw(node, op, operands, saved)
@@ -151,9 +153,15 @@ def recall(leaf: Tensor) -> Tensor:
     return tape.stored.get(leaf, leaf) if isinstance(tape, Tape) else leaf
 
 
+def traced_tables() -> list[tuple[str, ...]]:
+    """The column names of each table that the function being traced sees as a bare Tensor."""
+    tape = observer()
+    return tape.tables if isinstance(tape, Tape) else []
+
+
 def current(mode: ContextVar[T]) -> T:
     """`mode.get()`, in a way that lets `jit` trace again when the answer is another."""
     tape = observer()
     if isinstance(tape, Tape):
-        tape.modes[mode] = mode.get()
+        tape.modes[mode] = tape.outside.run(mode.get)  # the function may have set it since
     return mode.get()

@@ -143,7 +143,7 @@ def _signature(x: object, data: list) -> object:
         return Node
     if _is_data(x):
         data.append(x if type(x) is float else as_array(x, "an argument", copy=False))
-        return ((), False) if type(x) is float else (data[-1].shape, is_mask(x))
+        return ((), False) if type(x) is float else (data[-1].shape, is_mask(x), *_columns(x))
     return (type(x), x) if isinstance(x, (str, bool, np.bool_)) else (type(x), id(x))
 
 
@@ -153,7 +153,13 @@ def _as_node(tape: Tape, x: object) -> object:
     array = as_array(x, "an argument")
     node = Tensor.around(array) if array.ndim else Value(array, requires_grad=False)
     tape.plain[node] = bool if is_mask(x) else float
+    if columns := _columns(x):
+        tape.tables.append(columns)
     return node
+
+
+def _columns(x: object) -> tuple[str, ...]:
+    return tuple(map(str, getattr(x, "columns", ())))
 
 
 def _opened(x: object) -> object:

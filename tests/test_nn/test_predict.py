@@ -106,6 +106,17 @@ def test_a_step_that_jit_hands_back_can_still_index():
         fit(model, [0, 1], [0, 0], optimizer=nn.SGD, lr=1e20, jit=True)
 
 
+@pytest.mark.parametrize("wrap", [lambda model: model, ag.jit])
+def test_dropout_built_in_forward_follows_the_models_mode(wrap):
+    calls, X = [], np.ones((4, 50))
+    model = Mine(lambda m, x: nn.Dropout(0.5)(x))
+    run = wrap(model)
+    for mode in (True, False, True, False):
+        model.train(mode)
+        calls.append(bool(np.all(run(X))))
+    assert calls == [False, True, False, True]
+
+
 def test_dropout_that_insists_on_training_does_so_in_predict():
     class Always(nn.Dropout):
         def train(self, mode=True):

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+import autograd as ag
 import nn
 
 fit = partial(nn.fit, progress=False, epochs=3)
@@ -97,6 +98,16 @@ def test_rows_that_were_not_scaled_get_a_warning():
     for raw in (X + 500, X.iloc[0] - 500):
         with pytest.warns(UserWarning, match="Scale them"):
             model.predict(raw)
+
+
+def test_jit_never_takes_swapped_columns_by_position():
+    model = nn.Linear(3, 1)
+    fit(model, X, y)
+    for function in (model, lambda table: model(table * 1)):
+        fast = ag.jit(function)
+        assert fast(X) == pytest.approx(model.predict(X))
+        with pytest.raises(ag.TraceError, match="'a', 'b', 'c'"):
+            fast(SWAPPED)
 
 
 def test_a_fit_that_failed_leaves_no_names():
