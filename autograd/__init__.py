@@ -32,7 +32,7 @@ from .compiler import TraceError, jit
 from .engine import Node, Value
 from .scalar.convert import as_float
 from .scalar.modes import no_grad
-from .show import diagnose, draw, explain, practice, walkthrough, worksheet
+from .show import diagnose, draw, explain, group, practice, walkthrough, worksheet
 
 # Here the rest plugs into the engine.
 hooks.as_float = as_float
@@ -54,8 +54,8 @@ maximum, minimum, clip = Node.maximum, Node.minimum, Node.clip
 
 __all__ = [
     "Node", "Tensor", "TraceError", "Value", "atan", "clip", "concatenate", "cos", "define_op",
-    "diagnose", "dot", "draw", "exp", "explain", "gelu", "grad", "gradcheck", "hessian", "jacobian",
-    "jit", "leaky_relu", "log", "log_softmax", "logsumexp", "maximum", "minimum", "no_grad",
-    "practice", "relu", "sigmoid", "sin", "softmax", "softplus", "sqrt", "stack", "tan", "tanh",
-    "total", "value_and_grad", "walkthrough", "where", "worksheet",
+    "diagnose", "dot", "draw", "exp", "explain", "gelu", "grad", "gradcheck", "group", "hessian",
+    "jacobian", "jit", "leaky_relu", "log", "log_softmax", "logsumexp", "maximum", "minimum",
+    "no_grad", "practice", "relu", "sigmoid", "sin", "softmax", "softplus", "sqrt", "stack", "tan",
+    "tanh", "total", "value_and_grad", "walkthrough", "where", "worksheet",
 ]  # fmt: skip

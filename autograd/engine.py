@@ -175,8 +175,8 @@ def apply(op: Op, *operands: Value | float) -> Value:
     numbers.append(node._data)
     saved = tuple(numbers)
     if wanted and op.rules and hooks.recording.get():  # recording is on, unless you turn it off
-        node.op, node.operands = op, operands
-        node.wanted, node.saved = tuple(wanted), saved
+        node.op, node.operands, node.wanted, node.saved = op, operands, tuple(wanted), saved
+        node.group = hooks.group.get()  # only for pictures: the layer that is running, if any
     else:  # no gradient will go back this way (`floor` has no rules), so remember nothing
         node.requires_grad = False
     if hooks.observer.get():  # normally nobody is watching

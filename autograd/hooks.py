@@ -20,6 +20,9 @@ recording = ContextVar("recording", default=True)
 observer: ContextVar[Any] = ContextVar("observer", default=None)
 """Whoever is to be told of each op and each read, such as jit's tape: a `scalar.modes.Observer`."""
 
+group: ContextVar[Any] = ContextVar("group", default=None)
+"""The Module call, loss or `with group(...)` that is running: a `show.groups.Group`."""
+
 functions: dict[str, Callable[..., Any]] = {}
 """The functions behind the methods that nodes inherit, by name."""
 

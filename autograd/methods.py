@@ -20,7 +20,7 @@ PARAMETER_ROLES = ("weight", "bias", "parameter")
 
 
 class Methods:
-    __slots__ = ("_role",)
+    __slots__ = ("_role", "group")
     __hash__ = object.__hash__
     __pandas_priority__ = 5000  # so that `series * tensor` comes to us
 
@@ -31,6 +31,7 @@ class Methods:
     requires_grad: bool
     _data: Any
     _grad: Any
+    group: object  # only on a node that has an op
 
     shape: tuple[int, ...] = ()  # a Value's; a Tensor has its own
 

@@ -1,6 +1,5 @@
 """Batch normalisation (Ioffe and Szegedy, 2015)."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from autograd import Tensor, no_grad
 from autograd.arrays import Data, as_tensor
 from autograd.compiler import recall, store
-from autograd.show import as_layer
 
 from .init import count
 from .module import Module
@@ -40,7 +38,7 @@ class BatchNorm(Module):
         self.momentum, self.eps = momentum, eps
 
     def forward(self, x: Data) -> Any:
-        return as_layer(self, partial(like_sample, self._normalise), x)
+        return like_sample(self._normalise, x)
 
     def _normalise(self, data: Data) -> Tensor:
         x = as_tensor(data)

@@ -12,7 +12,7 @@ import numpy as np
 
 from autograd import Tensor, concatenate, stack
 from autograd.arrays import Data, as_tensor, first_max
-from autograd.show import as_layer
+from autograd.show import note_data
 
 from .init import Activation, Seed, activation_name, activation_of, count, random_weights
 from .module import Module
@@ -56,7 +56,8 @@ class Conv2d(Module):
                 f"{self} takes images of shape (batch, {nin}, height, width), not {images.shape}. "
                 + _channel_remedy(images.shape, nin)
             )
-        return as_layer(self, self._convolve, images)
+        note_data(images, becomes="patches")
+        return self._convolve(images)
 
     def _is_one_sample(self, shape: tuple[int, ...]) -> bool:
         return len(shape) == 3 and shape[0] == self.weight.shape[1]
@@ -97,11 +98,9 @@ class MaxPool2d(Module):
         self.stride = self.window if stride is None else _pair("stride", stride)
 
     def forward(self, x: Data) -> Tensor:
-        return as_layer(self, self._pool, _images(x))
-
-    def _pool(self, x: Tensor) -> Tensor:
-        shifts = _shifts(x.shape[-2:], self.window, self.stride)
-        return reduce(first_max, [x[..., i, j] for i, j in shifts])
+        images = _images(x)
+        shifts = _shifts(images.shape[-2:], self.window, self.stride)
+        return reduce(first_max, [images[..., i, j] for i, j in shifts])
 
     def __repr__(self) -> str:
         return f"MaxPool2d({self.window})"

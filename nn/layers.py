@@ -1,6 +1,5 @@
 """Layers beyond the dense one. Each is a few graph ops, so none has a backward pass of its own."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from autograd import Tensor, sigmoid, softplus
 from autograd.arrays import Array, Data, as_tensor
 from autograd.compiler import require, uniform
-from autograd.show import as_layer
+from autograd.show import note_data
 
 from .init import Seed, count, random_source
 from .module import Module
@@ -32,6 +31,7 @@ class Embedding(Module):
         rows, n = as_tensor(ids), len(self.weight)
         valid = (np.floor(rows) == rows) & (rows >= 0) & (rows < n)
         require(valid, rows, f"The id {{}} is not in this table: use whole numbers, 0 to {n - 1}.")
+        note_data(rows)
         return self.weight[rows if isinstance(rows, Tensor) else rows.astype(int)]
 
     def _is_one_sample(self, shape: tuple[int, ...]) -> bool:
@@ -95,7 +95,7 @@ class LayerNorm(Module):
         self.weight, self.bias, self.eps = np.ones(count("size", size)), np.zeros(size), eps
 
     def forward(self, x: Data) -> Any:
-        return as_layer(self, partial(like_sample, self._normalise), x)
+        return like_sample(self._normalise, x)
 
     def _normalise(self, data: Data) -> Tensor:
         x = as_tensor(data)

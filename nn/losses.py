@@ -14,6 +14,7 @@ from autograd import Tensor, Value, clip, log, log_softmax, relu, softplus, tota
 from autograd.arrays import Array, Data, Result, as_tensor, numbers
 from autograd.calculus import leaves
 from autograd.compiler import require
+from autograd.show import as_loss, note_data
 
 from .checks.last_op import warn_if_applied
 from .checks.targets import check_shapes, class_weights, require_distribution, require_probability
@@ -23,6 +24,7 @@ Loss: TypeAlias = Callable[[Any, Any], Any]
 Reduction: TypeAlias = Literal["mean", "sum", "none"]
 
 
+@as_loss
 def mse(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Result:
     """Mean squared error. Large errors count most, so it aims for the average.
 
@@ -32,6 +34,7 @@ def mse(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Res
     return _reduce(lambda p, t: (p - t) ** 2, prediction, target, reduction)
 
 
+@as_loss
 def mae(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Result:
     """Mean absolute error. Outliers count less than in `mse`, and it aims for the median.
 
@@ -41,6 +44,7 @@ def mae(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Res
     return _reduce(lambda p, t: abs(p - t), prediction, target, reduction)
 
 
+@as_loss
 def huber(
     prediction: Data, target: Data, *, delta: float = 1.0, reduction: Reduction = "mean"
 ) -> Result:
@@ -60,6 +64,7 @@ def huber(
     return _reduce(formula, prediction, target, reduction)
 
 
+@as_loss
 def hinge(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> Result:
     """The margin loss, for targets of -1 and 1: zero once a score is beyond 1 on the right side.
 
@@ -71,6 +76,7 @@ def hinge(prediction: Data, target: Data, *, reduction: Reduction = "mean") -> R
     return _reduce(lambda p, t: relu(1 - t * p), prediction, target, reduction)
 
 
+@as_loss
 def binary_cross_entropy(
     prediction: Data, target: Data, *, reduction: Reduction = "mean"
 ) -> Result:
@@ -92,6 +98,7 @@ def binary_cross_entropy(
     return _reduce(formula, prediction, target, reduction)
 
 
+@as_loss
 def binary_cross_entropy_with_logits(
     prediction: Data, target: Data, *, reduction: Reduction = "mean"
 ) -> Result:
@@ -105,6 +112,7 @@ def binary_cross_entropy_with_logits(
     return _reduce(lambda z, t: softplus(z) - z * t, prediction, target, reduction)
 
 
+@as_loss
 def cross_entropy(
     prediction: Data, target: Data, *, weight: Data | None = None, reduction: Reduction = "mean"
 ) -> Result:
@@ -129,6 +137,7 @@ def cross_entropy(
     has_labels, samples = truth.shape != shape, _divisor(scores.size // classes, reduction)
     if has_labels:
         check_shapes(shape[:-1], truth.shape, shape)
+        note_data(truth, becomes="target")
         each, truth = truth.shape, one_hot(truth, classes).reshape(shape)
     else:
         require_distribution(truth)

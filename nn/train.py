@@ -1,5 +1,6 @@
 """fit: the training loop, with the usual comforts."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -79,7 +80,10 @@ def fit(
     judge = Judge(model, loss, metrics, data, held_out, batch_size, patience, history)
     one_by_one = bool(judge.busy or schedule or callback)
 
-    bar = tqdm(total=epochs, unit="epoch", disable=not progress)
+    stream = (
+        sys.stdout if "ipykernel" in sys.modules else sys.stderr
+    )  # a notebook paints stderr red
+    bar = tqdm(total=epochs, unit="epoch", disable=not progress, file=stream)
     try:
         with bar, _training(model), speaking_of(data.X, trainer.size):
             stride = 1

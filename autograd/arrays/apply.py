@@ -58,6 +58,7 @@ def apply(op: Op, operands: tuple[Any, ...], settings: tuple[Any, ...] = ()) -> 
     if wanted and op.rules and hooks.recording.get():
         node.requires_grad = True
         node.op, node.operands, node.wanted, node.saved = op, operands, tuple(wanted), saved
+        node.group = hooks.group.get()
     if observer := hooks.observer.get():
         observer.saw(node, op, operands, saved)
     return node

@@ -23,6 +23,8 @@ class Cell(Value):
     def __init__(self, owner: ArrayNode, at: tuple[int, ...], label: str = "") -> None:
         self.owner, self.at, self.label, self.born = owner, at, label, next(birthdays)
         self.op, self.operands, self.wanted, self.saved = index, (owner,), (0,), (None, at, None)
+        if owner.op is not None:
+            self.group = hooks.group.get()
 
     def hand_back(self, grads: Grads) -> None:
         Parts.of(self.owner, grads).add(self.at, grads[self])

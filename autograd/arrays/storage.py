@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -100,7 +100,6 @@ class ArrayNode(Node):
         "is_result",
         "passes",
         "shape",
-        "span",
         "storage",
         "trainable",
     )
@@ -124,7 +123,6 @@ class ArrayNode(Node):
         self.op, self.operands, self.wanted, self.saved = None, (), (), ()
         self.storage, self.shape = Storage(array), array.shape
         self.axis_added = False  # whether it comes straight from reshape, keepdims or [:, None]
-        self.span: Any = None  # for pictures: the layer that this is the output of
         self._grad: Array | None = None
         self.passes = 0  # how many have added to an earlier gradient since it was read or set
         self._lent_grad: Array | None = None  # the copy that `.grad` shows

@@ -49,6 +49,7 @@ class Observer:
     def saw(self, node: Node, op: Op, operands: tuple[Any, ...], saved: tuple[Any, ...]) -> None:
         """An op has made this node."""
         node.op, node.operands, node.saved = op, operands, saved
+        node.group = hooks.group.get()
 
     def read(self, what: str) -> None:
         """Something is about to take numbers out of the graph."""

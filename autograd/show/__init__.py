@@ -1,27 +1,31 @@
 """See a graph and step through it. All of this reads the engine, and holds no calculus of its own.
 
 Each function imports its machinery when it is first called, so that `import autograd` stays quick.
-The folders build on one another in this order: reading, pictures, stepping, sheets.
+The folders build on one another in this order: maths, documents, reading, pictures, marking,
+stepping, sheets.
 """
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .spans import as_layer
+from .groups import as_loss, call_in_group, group, note_data
 
 if TYPE_CHECKING:
     from ..engine import Node
-    from .pictures.boxes import Direction
+    from .pictures.painter import Direction
     from .pictures.picture import Drawable, Picture
     from .pictures.views import Level
     from .reading.diagnosis import Diagnosis
-    from .sheets.problems import Seed
+    from .sheets.problems import Seed, Topic
     from .sheets.sheet import Worksheet
     from .stepping.paths import Explanation
     from .stepping.walk import Walkthrough
 
-__all__ = ["as_layer", "diagnose", "draw", "explain", "practice", "walkthrough", "worksheet"]
+__all__ = [
+    "as_loss", "call_in_group", "diagnose", "draw", "explain", "group", "note_data", "practice",
+    "walkthrough", "worksheet",
+]  # fmt: skip
 
 
 def draw(
@@ -99,7 +103,7 @@ def diagnose(node: Node) -> Diagnosis:
 
 
 def worksheet(loss: Node, lr: float | None = 0.1) -> Worksheet:
-    """A backprop exercise on a small graph of Values, with a worked `.key` and a `.check`.
+    """A backprop exercise on Values or Tensors, with a worked `.key` and a `.check`.
 
     >>> w = Value(3.0)
     >>> worksheet((2 * w) ** 2).check({"w": 2}).mistake
@@ -110,8 +114,10 @@ def worksheet(loss: Node, lr: float | None = 0.1) -> Worksheet:
     return Worksheet(loss, lr)
 
 
-def practice(*, seed: Seed = None, size: int = 4) -> Worksheet:
-    """A fresh worksheet in friendly numbers, with `size` operations: from 2 to 8.
+def practice(*, seed: Seed = None, size: int = 4, topic: Topic = "expression") -> Worksheet:
+    """A fresh worksheet in friendly numbers. `size` goes from 2 to 8.
+
+    `topic` is "expression", which has `size` operations, "neuron", "network" or "matrices".
 
     >>> sheet = practice(seed=1)
     >>> sheet.check(sheet.key.answers).ok
@@ -120,4 +126,4 @@ def practice(*, seed: Seed = None, size: int = 4) -> Worksheet:
     from .sheets.problems import problem
     from .sheets.sheet import Worksheet
 
-    return Worksheet(problem(seed, size), 0.1, "" if seed is None else f"problem {seed}")
+    return Worksheet(problem(seed, size, topic), 0.1, "" if seed is None else f"problem {seed}")

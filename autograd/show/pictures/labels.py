@@ -8,14 +8,18 @@ from unicodedata import east_asian_width
 import numpy as np
 
 from ...arrays.convert import Array
+from ...arrays.ieee import quiet
+from ..documents.heat import NEGATIVE, POSITIVE, shrunk, strength, tiled
 from ..letters import HIGH, LOW
-from ..reading.formulas import extent, number
+from ..maths.numerals import number
 
 INK, FAINT, LINE, PAPER = "#1b2430", "#566170", "#808b99", "#ffffff"
 GRAD, ALARM = "#a03c00", "#d1242f"
-POSITIVE, NEGATIVE = (47, 127, 209), (224, 112, 40)
-MOST_NUMBERS = 3  # along each side of a matrix that is written out
-MOST_SQUARES = 16  # along each side of a heat map
+FILL = {
+    "data": "#dff2e1", "input": "#dff2e1", "parameter": "#dcebfc", "result": "#ffe9b3",
+    "inner": "#eceff3",
+}  # fmt: skip
+MOST_SQUARES, MOST_TILES = 8, 3  # along each side of a heat map; side by side
 SMALL = set(HIGH + LOW)
 NARROW = set(" .,:;'()[]*/-ijlftr")
 
@@ -72,45 +76,47 @@ def row(*cells: str) -> str:
 
 
 def table(
-    rows: list[str], border: int = 1, colour: str = LINE, fill: str = PAPER, dashed: bool = False
+    rows: list[str],
+    border: int = 1,
+    colour: str = LINE,
+    fill: str = PAPER,
+    dashed: bool = False,
+    padding: int = 2,
 ) -> str:
     look = f'BORDER="{border}" COLOR="{colour}" BGCOLOR="{fill}"'
     if dashed:
         look += ' STYLE="dashed"'
-    return f'<TABLE {look} CELLBORDER="0" CELLSPACING="0" CELLPADDING="2">{"".join(rows)}</TABLE>'
+    spacing = f'CELLBORDER="0" CELLSPACING="0" CELLPADDING="{padding}"'
+    return f"<TABLE {look} {spacing}>{''.join(rows)}</TABLE>"
 
 
-def matrix(array: Array, colour: str) -> str:
-    """A cell with a matrix's numbers if it is tiny, else its heat map and its range."""
-    if max(array.shape) <= MOST_NUMBERS:
-        rows = [row(*(words(number(entry), colour) for entry in line)) for line in array]
-    else:
-        rows = [row(cell(_heat_map(array))), row(words(extent(array), colour))]
-    return cell(table(rows, border=0))
+def numbers_grid(array: Array, colour: str) -> str:
+    rows = [row(*(words(number(x), colour) for x in line)) for line in np.atleast_2d(array)]
+    return cell(table(rows, border=0, padding=1), CELLPADDING=1)
 
 
-def _heat_map(array: Array) -> str:
-    small = _shrunk(_shrunk(array).T).T
-    top = np.abs(small[np.isfinite(small)]).max(initial=0) or 1
-    side = 7 if max(small.shape) <= 8 else 4
+@quiet
+def heat_map(array: Array, darkest: float, colour: str) -> tuple[str, bool]:
+    """A cell with the first few of an array's tiles; and whether that leaves anything out."""
+    every = tiled(array)
+    every = every.swapaxes(0, 1) if every.shape[1] == 1 else every
+    tiles = shrunk(every[0, :MOST_TILES], MOST_SQUARES)
+    side = 3 if len(tiles) > 1 and tiles.shape[-1] > 4 else 4 if max(tiles.shape) > 4 else 6
 
-    def square(entry: float) -> str:
-        return cell("", BGCOLOR=heat(entry / top), WIDTH=side, HEIGHT=side, FIXEDSIZE="TRUE")
+    def square(x: float) -> str:
+        fill = heat(float(strength(np.array(x), darkest))) if np.isfinite(x) else "#000000"
+        return cell("", BGCOLOR=fill, WIDTH=side, HEIGHT=side, FIXEDSIZE="TRUE")
 
-    rows = "".join(row(*map(square, line)) for line in small)
-    size = f'WIDTH="{side * small.shape[1]}" HEIGHT="{side * len(small)}" FIXEDSIZE="TRUE"'
-    return f'<TABLE {size} ALIGN="LEFT" BORDER="0" CELLSPACING="0" CELLPADDING="0">{rows}</TABLE>'
+    def tile(matrix: Array) -> str:
+        rows = "".join(row(*map(square, line)) for line in matrix)
+        size = f'WIDTH="{side * matrix.shape[1]}" HEIGHT="{side * len(matrix)}" FIXEDSIZE="TRUE"'
+        return cell(f'<TABLE {size} BORDER="0" CELLSPACING="0" CELLPADDING="0">{rows}</TABLE>')
 
-
-def _shrunk(array: Array) -> Array:
-    """Few enough rows for a heat map. Each shows the largest of the cells that it stands for."""
-    bands = np.array_split(array, min(MOST_SQUARES, len(array)))
-    columns = np.arange(array.shape[1])
-    return np.array([band[np.abs(band).argmax(axis=0), columns] for band in bands])
+    size = words("up to\n" + number(np.abs(array).max(), 2), colour)
+    cells = [*map(tile, tiles), size] if colour == GRAD else map(tile, tiles)
+    return cell(table([row(*cells)], border=0, padding=1), CELLPADDING=0), tiles.size < array.size
 
 
 def heat(share: float) -> str:
-    if not np.isfinite(share):
-        return "#000000"
     full = POSITIVE if share > 0 else NEGATIVE
     return "#" + "".join(f"{round(245 + (channel - 245) * abs(share)):02x}" for channel in full)

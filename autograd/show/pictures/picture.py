@@ -1,14 +1,8 @@
 """Picture: a drawn graph, to show or to save."""
 
-import importlib.util
 import math
-import re
-import shutil
-import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -18,25 +12,25 @@ from ...arrays.convert import Array
 from ...calculus.trees import leaves
 from ...engine import Node, Value
 from ...scalar.modes import Observer, muted, setting
-from .. import document
+from ..documents import pages
+from ..documents.blocks import Blocks, Grid, Maths, Table, is_small
+from ..documents.text import as_text
+from ..letters import to_ascii
+from ..maths.formulas import Symbol
+from ..maths.numerals import Numbers, elided, number
 from ..reading.flow import Flow
-from ..reading.formulas import elided, number
-from ..reading.items import Item, Numbers
-from ..reading.models import Dense, Model, Weighted
+from ..reading.items import Item
+from ..reading.models import Dense, Model, Weighted, field_of, title_of
 from ..reading.snapshot import Snapshot, Target
-from .boxes import Direction, Mode, Painter, title_of, warnings
-from .labels import without_words
+from .boxes import warnings
+from .numbers import Figures, Mode
+from .painter import Direction, Painter
+from .parts import Box
+from .render import as_svgs, render
 from .views import FOLD_ABOVE, Level, view
 
 Nodes: TypeAlias = Node | Array | Sequence["Nodes"] | Mapping[str, "Nodes"]
 Drawable: TypeAlias = Nodes | Model
-
-# Graphviz runs in a process of its own. There it can be timed out and interrupted, and its
-# grumbling about the machine's font settings stays off the user's screen.
-RENDER = """import sys; sys.path.append(sys.argv[1]); import pygraphviz
-graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
-sys.stdout.buffer.write(graph.draw(format=sys.argv[2], prog="dot"))"""
-SECONDS = 30
 
 
 class Picture:
@@ -47,47 +41,84 @@ class Picture:
 
     @cached_property
     def svg(self) -> str:
-        """An SVG is shown in the viewer's font, not this machine's. So Graphviz lays out dots in
-        cells of the sizes that we set, and then the words go back in."""
-        source, restore = without_words(self.source)
-        svg = render(source, "svg").decode()
-        svg = re.sub(r"<title>.*?</title>\n|<!--.*?-->\n", "", svg[svg.index("<svg") :])
-        fitted = 'style="font-size-adjust: ch-width 0.556"'  # any font, as wide as Helvetica
-        return restore(svg).replace("<svg", f"<svg {fitted}", 1)
+        return as_svgs([self.source])[0]
 
-    def save(self, path: document.FilePath) -> None:
+    def save(self, path: pages.FilePath) -> None:
         """Write that one file: .svg, .png, .pdf or .dot."""
-        document.write(path, {
+        pages.write(path, {
             ".svg": lambda: self.svg,
-            ".png": lambda: render(self.source.replace("{", "{ dpi=144", 1), "png"),
-            ".pdf": lambda: render(self.source, "pdf"),
+            ".png": lambda: render([self.source.replace("{", "{ dpi=144", 1)], "png"),
+            ".pdf": lambda: render([self.source], "pdf"),
             ".dot": lambda: self.source,
         })  # fmt: skip
+
+    def open(self, name: str) -> "Picture":
+        """The picture of what is inside a box. Give its title, or the start of that."""
+        painter, old = self._painter, self._painter.figures
+        drawn = [box for shown in painter.view.boxes for box in (shown, *shown.frames) if box.opens]
+        elided_steps = [step for box in drawn for step in box.members if step.turn and step.opens]
+
+        def spellings(box: Box) -> list[str]:
+            called = [field_of(box.group), title_of(box.group)] if box.group else []
+            called.append(painter.label.title(box).partition(":")[0])
+            return [
+                box.name,
+                painter.label.title(box),
+                *called,
+                box.out.name,
+                to_ascii(box.out.name),
+            ]
+
+        found = [box for box in drawn + elided_steps if name in spellings(box)]
+        found += [box for box in drawn if any(x.startswith(str(name)) for x in spellings(box))]
+        if not found:
+            names = ", ".join(dict.fromkeys(repr(painter.label.title(box)) for box in drawn))
+            raise ValueError(f"No box here is called {name!r}. These open: {names or 'none'}.")
+        figures = Figures(painter.view.opened(found[0]), old.grads, old.mode)
+        return Picture(Painter(figures, local=painter.local, direction=painter.direction))
 
     def _repr_svg_(self) -> str:
         return self.svg
 
+    def _repr_html_(self) -> str:
+        return pages.in_notebook(self.svg, pages.still_picture(self.svg))
+
     def __repr__(self) -> str:
-        painter, rows = self._painter, []
+        painter, figures = self._painter, self._painter.figures
+        rows: list[list[str | Maths]] = []
         for box in painter.view.boxes:
-            numbers = self._numbers(box.out) if box.kind in ("value", "neuron") else ["", ""]
-            marks = "" if painter.mode == "weights" else ", ".join(warnings(box))
-            rows.append([title_of(box), *numbers, marks])
+            is_one = box.kind in ("value", "neuron")
+            marks = "" if figures.mode == "weights" else ", ".join(warnings(box))
+            rows.append(
+                [painter.label.title(box), *(self._numbers(box.out) if is_one else ["", ""]), marks]
+            )
+            inner: list[Item | None] = [] if is_one else [*painter.label.shown(box)]
             if box.kind == "neuron" and not painter.crowded:
                 (neuron,) = box.neurons
-                for item in (neuron.net, neuron.bias, *neuron.weights):
-                    if item and item is not box.out:
-                        rows.append([f"  {item.name}", *self._numbers(item), ""])
-        return document.as_text(
-            [document.Table(["name", "value", "grad", ""], rows), *painter.view.notes]
+                inner = [x for x in (neuron.net, neuron.bias, *neuron.weights) if x is not box.out]
+            rows += [[f"  {item.name}", *self._numbers(item), ""] for item in inner if item]
+        blocks: Blocks = [Table(["name", "value", "grad", ""], rows)]
+        for item in filter(self._is_grid, figures.arrays):
+            if figures.mode != "weights" or item.kind == "parameter":
+                blocks.append(Grid(Symbol(item.value, item.name)))
+            if figures.mode != "weights" and item in figures.grads:
+                blocks.append(Grid(Symbol(figures.grads[item], item.name, before="grad of")))
+        return as_text([*blocks, *painter.view.notes(), *painter.view.surprises])
+
+    def _is_grid(self, item: Item) -> bool:
+        return (
+            is_small(item.shape) and np.size(item.value) > 4 and self._painter.figures.writes_arrays
         )
 
     def _numbers(self, item: Item) -> list[str]:
-        weights_only = self._painter.mode == "weights"
-        if weights_only and item.kind != "parameter":
-            return ["", ""]
-        grad = number(self._painter.grads.get(item)) if item.tracked and not weights_only else ""
-        return [number(item.value), grad]
+        figures = self._painter.figures
+
+        def written(numbers: Numbers | None) -> str:
+            return "below" if numbers is not None and self._is_grid(item) else number(numbers)
+
+        if figures.mode == "weights":
+            return [written(item.value) if item.kind == "parameter" else "", ""]
+        return [written(item.value), written(figures.grads.get(item)) if item.tracked else ""]
 
 
 def picture(
@@ -114,8 +145,8 @@ def picture(
         level = "operations"  # the level whose edges are single derivatives
     shown, grads = view(snapshot, level, focus), snapshot.stored_grads()
     if mode == "still" and len(snapshot.items) <= 500:
-        shown.notes += _surprises(snapshot, grads)
-    return Picture(Painter(shown, grads, mode, local=local, direction=direction))
+        shown.surprises = _surprises(snapshot, grads)
+    return Picture(Painter(Figures(shown, grads, mode), local=local, direction=direction))
 
 
 def _surprises(snapshot: Snapshot, grads: dict[Item, Numbers]) -> list[str]:
@@ -167,25 +198,3 @@ def _run_once(model: Model, level: Level | None) -> tuple[object, Level]:
     finally:
         for module, mode in zip(modules, modes, strict=True):
             module.training = mode
-
-
-def render(source: str, form: str) -> bytes:
-    if found := importlib.util.find_spec("pygraphviz"):
-        packages = Path(str(found.origin)).parents[1]
-        command = [sys.executable, "-P", "-c", RENDER, str(packages), form]
-    elif shutil.which("dot"):
-        command = ["dot", f"-T{form}"]
-    else:
-        raise RuntimeError(
-            "Drawing needs Graphviz. Run pip install 'pygraphviz>=2', or install the dot program "
-            "from graphviz.org. Saving as .dot needs neither."
-        )
-    try:
-        done = subprocess.run(command, input=source.encode(), capture_output=True, timeout=SECONDS)
-    except subprocess.TimeoutExpired:
-        raise ValueError(
-            "This layout takes too long. Pass focus=node, or a coarser level."
-        ) from None
-    if done.returncode:
-        raise RuntimeError(f"Graphviz failed: {done.stderr.decode(errors='replace')[-500:]}")
-    return done.stdout

@@ -14,11 +14,13 @@ from ...arrays.masked import MaskedPass
 from ...engine import Node, Op, order
 from ...methods import PARAMETER_ROLES
 from ...scalar import ops
-from ..document import Blocks, Heading, Maths, Shown
+from ..documents.blocks import Blocks, Heading, Maths
+from ..documents.pages import Shown
+from ..maths.numerals import Numbers, elided, number, tidy
 from .flow import Flow, local_derivatives
-from .formulas import elided, equation, number
-from .items import Item, Numbers, tidy
+from .items import Item
 from .neurons import ACTIVATIONS
+from .rules import equation
 from .snapshot import Snapshot, snapshot_of
 
 FLAT, TINY = 0.01, 1e-4  # a saturated slope; a vanishing gradient beside the largest
@@ -104,7 +106,7 @@ def _not_finite(snapshot: Snapshot, failure: Failure) -> Finding:
         kind, remedy = "backward", _backward_remedy(item, operands)
     elif spoiled:
         holder = item.operands[spoiled[0]]
-        who = holder.name if holder else f"A plain number or array given to {item.name}"
+        who = holder.name if holder else f"A plain number given to {item.name}"
         what = f"{_bad_data(who, item.saved[spoiled[0]])} {what}"
         kind, remedy = "data", _data_remedy(holder, snapshot)
     else:

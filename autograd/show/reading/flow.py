@@ -1,5 +1,6 @@
 """The backward pass over a snapshot, edge by edge. The engine does the sums; nothing is written."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from ...calculus.derivatives import grad
 from ...engine import Node, backpropagate, order
 from ...scalar.modes import muted, setting
 from ...scalar.sums import slopes
-from .items import Item, Numbers, Position, Use, subscript, tidy
+from ..maths.numerals import Numbers, Position, subscript, tidy
+from .items import Item, Use
 from .snapshot import Snapshot, Target
 
 MAX_PROBES = 256  # calls of a user's `backward`, to spell out one cell
@@ -62,7 +64,7 @@ class Flow:
         return item, at
 
     def local(self, item: Item, i: int) -> Numbers:
-        """The local derivative for operand i, of an item that has slopes."""
+        """The local derivative for operand i, of a single number or an elementwise op."""
         if item not in self._locals:
             self._locals[item] = local_derivatives(item)
         return self._locals[item][i]
@@ -72,7 +74,7 @@ class Flow:
         """What operand i receives from `upstream`, in its own shape. It runs on nodes too."""
         if not isinstance(upstream, Node):
             upstream = np.asarray(upstream)
-        if isinstance(item.op, ArrayOp):
+        if isinstance(item.op, ArrayOp) and not item.is_scalar_step:
             (piece,) = item.op.vjps(upstream, as_ieee(item.saved), [i])
         else:
             piece = upstream * self.local(item, i)
@@ -107,11 +109,13 @@ class Flow:
         """The item's gradient as the steps add it up."""
         return tidy(self.seed) if item is self.root else self.after(item, len(self.flows(item)))
 
-    def terms(self, item: Item, i: int, at: Position) -> list[tuple[float, float]]:
-        """(upstream, local) for each cell of `item` that one cell of its operand went into."""
-        pairs = zip(np.ravel(self.grads[item]).tolist(), self._column(item, i, at), strict=False)
-        terms = [(upstream, local) for upstream, local in pairs if local]
-        return sorted(terms, key=lambda term: term[0] == 0)
+    def terms(self, item: Item, i: int, at: Position) -> dict[Position, float]:
+        """The cells of `item` that one cell of its operand went into, with the slope of each."""
+        column = self._column(item, i, at)
+        return {
+            tuple(map(int, np.unravel_index(k, item.shape))): column[k]
+            for k in np.flatnonzero(column)
+        }
 
     def _column(self, item: Item, i: int, at: Position) -> list[float]:
         """The slope of each cell of `item` for one cell of its operand, if it can be found."""
@@ -129,26 +133,48 @@ class Flow:
         except FloatingPointError:  # a slope is inf or nan
             return []
 
-    @quiet
     def replay(self, changed: dict[Item, Numbers]) -> float:
         """The result if these items had other values, along the same branches as before."""
-        values = dict(changed)
-        for item in self.snapshot.items:
-            if item not in values and any(operand in values for operand in item.inputs):
-                given = [
-                    values.get(operand, old) if operand else old
-                    for operand, old in zip(item.operands, item.saved, strict=False)
-                ]
-                settings = item.saved[len(given) : -1]
-                values[item] = kernel(item.made_by)(*as_ieee(given), *settings)
-        return np.asarray(values.get(self.root, self.root.value)).item()
+        return np.asarray(replayed(self.snapshot.items, changed).get(self.root, self.result)).item()
 
 
 @quiet
-def local_derivatives(item: Item) -> dict[int, Numbers]:
+def replayed(items: Iterable[Item], changed: dict[Item, Numbers]) -> dict[Item, Numbers]:
+    """The changed values, and those of the items that follow from them."""
+    values = dict(changed)
+    for item in items:
+        if item not in values and any(operand in values for operand in item.inputs):
+            values[item] = saved_with(item, values)[-1]
+    return values
+
+
+def saved_with(item: Item, values: dict[Item, Numbers]) -> tuple[Any, ...]:
+    """What the item would have saved, had some of its operands had these values."""
+    pairs = zip(item.operands, item.saved, strict=False)
+    given = as_ieee(values.get(operand, old) if operand else old for operand, old in pairs)
+    settings = item.saved[len(given) : -1]
+    return (*given, *settings, kernel(item.made_by)(*given, *settings))
+
+
+@quiet
+def handed_back(item: Item, upstream: Numbers, saved: tuple[Any, ...]) -> dict[int, Array]:
+    """What each operand that gets a gradient receives, in its own shape."""
+    op, saved = item.made_by, as_ieee(saved)
+    if isinstance(op, ArrayOp):
+        found = op.vjps(np.asarray(upstream), saved, item.wanted)
+    else:
+        found = [upstream * local for local in slopes(op, saved, item.wanted)]
+    pairs = zip(item.wanted, found, strict=True)
+    return {i: unbroadcast(np.asarray(piece), item.source(i).shape) for i, piece in pairs}
+
+
+@quiet
+def local_derivatives(item: Item, saved: tuple[Any, ...] | None = None) -> dict[int, Numbers]:
     """The slope for each operand that gets a gradient."""
-    found = slopes(item.made_by, as_ieee(item.saved), item.wanted)
-    return dict(zip(item.wanted, map(tidy, found), strict=True))
+    saved = as_ieee(saved or item.saved)
+    if not item.has_slopes:
+        return {i: tidy(piece) for i, piece in handed_back(item, 1.0, saved).items()}
+    return dict(zip(item.wanted, map(tidy, slopes(item.made_by, saved, item.wanted)), strict=True))
 
 
 def _is_inside(at: Position, shape: tuple[int, ...]) -> bool:

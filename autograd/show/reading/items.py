@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -12,25 +13,28 @@ from ...arrays.convert import Array
 from ...arrays.kernels import all_finite
 from ...arrays.ops import ArrayOp
 from ...engine import Node, Op
+from ..groups import Group
+from ..maths.numerals import Numbers, Position
 
-Numbers: TypeAlias = float | Array
-Position: TypeAlias = tuple[int, ...]  # of a cell in a Tensor; () for the whole
 Use: TypeAlias = tuple["Item", int]  # an edge: the item that uses another, and as which operand
 
 
-@dataclass(eq=False, slots=True, repr=False)
+@dataclass(eq=False, repr=False)
 class Item:
     node: Node
     value: Numbers
     tracked: bool
     op: Op | None = None  # None for a leaf
-    operands: list[Item | None] = field(default_factory=list)  # None for a constant
+    operands: list[Item | None] = field(default_factory=list)  # None for a plain number
     saved: tuple[Any, ...] = ()  # the operands' numbers, the op's settings, and the result
     wanted: tuple[int, ...] = ()  # the operands that get a gradient
     uses: list[Use] = field(default_factory=list)  # in forward order
     trainable: Array | None = None  # a mask, if only some cells are frozen
-    kind: Literal["input", "parameter", "inner", "result"] = "inner"
+    kind: Literal["data", "input", "parameter", "inner", "result"] = "inner"
     name: str = ""
+    is_named: bool = False  # by the user, with a label or a variable
+    groups: tuple[Group, ...] = ()  # that it was computed in, outermost first
+    origin: Item | None = None  # data that went into it before the graph began
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -43,14 +47,14 @@ class Item:
         return self.op
 
     def source(self, i: int) -> Item:
-        """Operand i, which is known to be no constant."""
+        """Operand i, which is known to be no plain number."""
         operand = self.operands[i]
         assert operand is not None
         return operand
 
     @property
     def inputs(self) -> list[Item]:
-        """The operands without the constants."""
+        """The operands without the plain numbers."""
         return [operand for operand in self.operands if operand]
 
     @property
@@ -58,10 +62,10 @@ class Item:
         """Whether its op has a local derivative for each operand, as an array op has not."""
         return self.op is not None and not isinstance(self.op, ArrayOp)
 
-    @property
+    @cached_property
     def is_scalar_step(self) -> bool:
         """Whether this is one number, computed from single numbers."""
-        return self.has_slopes and not self.shape
+        return bool(self.op) and not self.shape and not any(x.shape for x in self.inputs)
 
     @property
     def is_reading(self) -> bool:
@@ -84,13 +88,3 @@ class Item:
     def unfrozen(self, grad: Numbers) -> Numbers:
         """A gradient for this item, with 0 in its frozen cells."""
         return grad if self.trainable is None else np.where(self.trainable, grad, 0.0)
-
-
-def tidy(numbers: Numbers) -> Numbers:
-    """A float, or an array of the reader's own."""
-    return np.array(numbers, float) if np.ndim(numbers) else float(numbers)
-
-
-def subscript(at: Position) -> str:
-    """[1, 0], to follow a name; nothing for the whole."""
-    return str(list(at)) if at else ""

@@ -6,13 +6,14 @@ import traceback
 from collections import Counter
 from collections.abc import Iterable
 from itertools import count, islice
-from types import FrameType
+from typing import Any
 
 from ...arrays.cells import Cell, home
 from ...engine import Node
 from ..letters import lowered, printable, raised
+from .data import variables_holding
 from .items import Item
-from .models import Model
+from .models import Model, is_loss
 from .neurons import Neuron
 
 SHOW_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -24,15 +25,21 @@ def assign(items: list[Item], item_of: dict[Node, Item], neurons: list[Neuron]) 
     def by_item(found: dict[Node, str]) -> dict[Item, str]:
         return {item_of[node]: name for node, name in reversed(found.items()) if node in item_of}
 
-    variables, contents = _callers_names(item_of)
+    held = _callers_variables()
+    variables, contents = _names_of_nodes(held, item_of)
+    data = [item for item in items if item.kind == "data"]
     labels = {item: str(node.label) for node, item in item_of.items() if _labelled(node)}
+    labels |= {item: item.node.label for item in data if item.origin}
     places = _places(items, neurons)
     for item in items:
         if isinstance(item.node, Cell) and item.op is None:  # it takes after its Tensor
             owner = item.node.owner
             if base := str(owner.label) if _labelled(owner) else variables.get(owner):
                 places[item] = base + str(list(item.node.at))
-    _hand_out(items, [labels, by_item(variables), places, by_item(contents)])
+    own, listed = by_item(variables) | variables_holding(data, held), by_item(contents)
+    _hand_out(items, [labels, own, places, listed])
+    for item in items:
+        item.is_named = item in labels or item in own or item in listed
     return places
 
 
@@ -50,32 +57,37 @@ def _hand_out(items: list[Item], sources: list[dict[Item, str]]) -> None:
                 taken.add(name)
                 item.name = name
     spare = (name for number in count(1) if (name := f"v{number}") not in taken)
+    for_data = (name for number in count(1) if (name := f"data{number}") not in taken)
     for item in items:
-        item.name = item.name or next(spare)
+        item.name = item.name or next(for_data if item.kind == "data" else spare)
 
 
 def _labelled(node: Node) -> bool:
     return node.label is not None and bool(str(node.label).strip())
 
 
-def _callers_frame() -> FrameType:
-    """The frame of whoever called into this package."""
+def _callers_variables() -> list[tuple[str, Any]]:
+    """Those of whoever called into this package, but for a prompt's memory of earlier results."""
     frames = [frame for frame, _ in traceback.walk_stack(sys._getframe())]
     ours = [frame for frame in frames if frame.f_code.co_filename.startswith(SHOW_FOLDER)]
-    return ours[-1].f_back or ours[-1]
+    frame = ours[-1].f_back or ours[-1]
+    return [
+        (name, held)
+        for name, held in [*frame.f_locals.items(), *frame.f_globals.items()]
+        if isinstance(name, str) and name.isidentifier() and name[0] != "_" and name != "Out"
+    ]
 
 
-def _callers_names(wanted: dict[Node, Item]) -> tuple[dict[Node, str], dict[Node, str]]:
+def _names_of_nodes(
+    callers: list[tuple[str, Any]], wanted: dict[Node, Item]
+) -> tuple[dict[Node, str], dict[Node, str]]:
     """Variables that hold a node; and entries of lists, dicts and models that variables hold.
 
     It asks for `type(held)`, since `isinstance` would run the code of a proxy or a lazy module.
     """
-    frame = _callers_frame()
     variables: dict[Node, str] = {}
     contents: dict[Node, str] = {}
-    for name, held in [*frame.f_locals.items(), *frame.f_globals.items()]:
-        if not isinstance(name, str) or not name.isidentifier() or name[0] == "_" or name == "Out":
-            continue  # a prompt's own memory of earlier results
+    for name, held in callers:
         entries: Iterable[tuple[str, Node]] = ()
         if issubclass(type(held), Node):
             variables.setdefault(held, name)
@@ -97,6 +109,12 @@ def _places(items: list[Item], neurons: list[Neuron]) -> dict[Item, str]:
     places = {
         item: letters[item.node.role] for item in items if item.shape and item.node.role in letters
     }
+    for item in items:
+        in_loss = any(any(map(is_loss, user.groups)) for user, _ in item.uses or [(item, 0)])
+        if item.origin:
+            places[item.origin] = "y" if in_loss else "X"
+        elif item.kind == "data" and in_loss:
+            places[item] = "y"
     built = [neuron for neuron in neurons if neuron.owner is not None]
     layers = max((neuron.layer for neuron in built), default=0)
     for neuron in built:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ...arrays.cells import home
 from ...engine import Node
 from ...scalar import ops, sums
-from .items import Item
+from .items import Item, Use
 from .models import is_linear
 
 ACTIVATIONS = {ops.relu, ops.leaky_relu, ops.gelu, ops.softplus, ops.tanh, ops.sigmoid}
@@ -37,6 +37,10 @@ class Neuron:
         """Those that are no constants."""
         return [given for _, given in self.pairs if given]
 
+    def uses_of(self, leaf: Item) -> list[Use]:
+        """Where this neuron uses a weight, which others may share."""
+        return [(part, i) for part in self.parts for i, x in enumerate(part.operands) if x is leaf]
+
     @property
     def unit(self) -> Item:
         """The same for this neuron on every sample."""
@@ -58,7 +62,7 @@ def find_neurons(items: list[Item], roots: list[Item]) -> list[Neuron]:
         if neuron.owner is not None:
             neuron.layer = owners.setdefault(neuron.owner, len(owners) + 1)
             for given in neuron.inputs:
-                if given.op is None and given.node.role in ("", "input"):
+                if given.kind == "parameter" and given.node.role in ("", "input"):
                     given.kind = "input"
         else:
             neuron.layer = 1 + max((depth.get(given, 0) for given in neuron.inputs), default=0)

@@ -6,26 +6,33 @@ from typing import TypeAlias
 import numpy as np
 
 from ...arrays.cells import Cell, home
+from ...arrays.convert import Array
 from ...arrays.indexing import index
 from ...arrays.tensor import Tensor
 from ...calculus.walks import ancestors
 from ...engine import Node
 from ...methods import PARAMETER_ROLES
+from ..groups import Group, group_of
 from ..letters import to_ascii
+from ..maths.numerals import Numbers, Position, tidy
 from . import names
-from .items import Item, Numbers, Position, tidy
+from .items import Item
 from .neurons import find_neurons
 
 Target: TypeAlias = Node | str  # how a user points at a node: with the node, or with its name
 
 
 class Snapshot:
-    """`items` has an Item for each node, oldest first, and `of` finds it by its node."""
+    """`items` has an Item for each node and each array of data, oldest first.
+
+    `of` finds an item by its node.
+    """
 
     def __init__(self, roots: Sequence[Node]) -> None:
         self.items: list[Item] = []
         self.of: dict[Node, Item] = {}
         self.cells: dict[tuple[Node, Position], Item] = {}  # by Tensor and position
+        self._data: dict[tuple[Position, bytes], Item] = {}  # each op has its own copy
         for node in _history(roots):
             if isinstance(node, Cell) and home(node) in self.cells:
                 self.of[node] = self.cells[home(node)]  # a second window on the same number
@@ -37,9 +44,10 @@ class Snapshot:
             if item.op:  # only now are both values known to be those of the forward pass
                 item.saved = (item.source(0).value, at, item.value)
         for item in self.items:
-            if item.op is None:
+            if item.op is None and item.kind != "data":
                 learns = item.tracked or item.node.role in PARAMETER_ROLES
                 item.kind = "parameter" if learns else "input"
+        self._read_groups()
         self.neurons = find_neurons(self.items, self.roots)
         for root in self.roots:
             if root.op:
@@ -60,9 +68,7 @@ class Snapshot:
         if isinstance(node, Tensor) and isinstance(node.trainable, np.ndarray):
             item.trainable = node.trainable
         item.op, item.saved, item.wanted = node.op, node.saved, node.wanted
-        item.operands = [
-            self.of[operand] if isinstance(operand, Node) else None for operand in node.operands
-        ]
+        item.operands = list(map(self._operand, node.operands))
         wanted = set(node.wanted)
         for i, operand in enumerate(item.operands):
             if operand is None:
@@ -72,6 +78,38 @@ class Snapshot:
                 operand.tracked = i in wanted or (operand.tracked and bool(operand.uses))
             operand.uses.append((item, i))
         return item
+
+    def _operand(self, operand: Node | Numbers) -> Item | None:
+        if isinstance(operand, Node):
+            return self.of[operand]
+        return self._data_item(operand) if isinstance(operand, np.ndarray) else None
+
+    def _data_item(self, array: Array) -> Item:
+        key = array.shape, array.tobytes()
+        if key not in self._data:
+            self._data[key] = Item(Tensor.around(array), array, False, kind="data")
+            self.items.append(self._data[key])
+        return self._data[key]
+
+    def _read_groups(self) -> None:
+        """Give each item its groups, and each group's noted data an item."""
+        nested: dict[Group | None, tuple[Group, ...]] = {None: ()}
+        takers: dict[Group, Item] = {}  # the group's last array of data, or else its first op
+        for item in self.items:
+            group = group_of(item.node) if item.op else None
+            if group not in nested:
+                nested[group] = group.nesting() if group else ()
+            item.groups = nested[group]
+            if group and group.data is not None:
+                data = [operand for operand in item.inputs if operand.kind == "data"]
+                takers[group] = data[-1] if data else takers.get(group, item)
+        known = self.items[:]
+        for group, taker in takers.items():
+            origin = self._data_item(np.asarray(group.data, float))
+            taker.origin = None if origin is taker else origin
+            if taker.origin and taker.kind == "data":
+                taker.node.label = group.becomes
+        self.items = list({x: None for item in known for x in (item.origin, item) if x})
 
     def find(self, what: Target) -> Item:
         """The item for a name or a node. A weight's cell may stand for its whole Tensor."""

@@ -9,12 +9,16 @@ import numpy as np
 
 from ...arrays.ieee import quiet
 from ...engine import Node
-from ..document import Blocks, Heading, Maths, Shown, Table
+from ..documents.blocks import Blocks, Heading, Maths, Table
+from ..documents.pages import Shown
+from ..maths.formulas import Number
+from ..maths.notation import text
+from ..maths.numerals import Numbers, Position, elided, number, subscript, tidy
 from ..reading.flow import Flow
-from ..reading.formulas import bracket, elided, number, signed
-from ..reading.items import Item, Numbers, Position, Use, subscript, tidy
+from ..reading.items import Item, Use
 from ..reading.snapshot import Target, snapshot_of
-from .steps import Narrator
+from .backward import Backward
+from .narrator import Narrator
 
 MANY = 10**15
 
@@ -41,10 +45,10 @@ class Explanation(Shown):
     paths: list[Path]
     remainder: Numbers
     count: int  # of all paths, up to 10**15
-    details: list[str]
+    details: Blocks
 
     def blocks(self) -> Blocks:
-        rows = [
+        rows: list[list[str | Maths]] = [
             [elided(path.names, " -> "), _factors(path), number(path.product)]
             for path in self.paths
         ]
@@ -57,12 +61,14 @@ class Explanation(Shown):
             f"Multiply the local derivatives along a path, and add up the paths. There "
             f"{'is' if self.count == 1 else 'are'} {many}.",
             Table(["path", "local derivatives", "product"], rows),
-            *map(Maths, self.details),
+            *self.details,
         ]
 
 
 def _factors(path: Path) -> str:
-    factors = [bracket(signed(local)) for local in path.locals if local is not None]
+    factors = [
+        text.bracket(text.piece(Number(local, 4))) for local in path.locals if local is not None
+    ]
     if len(factors) < len(path.locals):
         return "array rules, one after another"
     return elided(factors, " x ") or "1"
@@ -93,10 +99,12 @@ def explanation(loss: Node, node: Target, most: int) -> Explanation:
     paths.sort(key=lambda path: -np.abs(path.product).sum())
     gradient = tidy(np.asarray(flow.grads[start])[at])
     remainder = gradient - sum(path.product for path in paths)
-    narrator = Narrator(flow, [], digits=4)
+    narrator = Narrator(flow, snapshot.items, digits=4)
     edges = list(flow.flows(start))[:most] if at else []
-    details = [f"From {user.name}, {narrator.cell(user, i, at)}" for user, i in edges]
-    title = narrator.derivative(start) + subscript(at)
+    details: Blocks = [Backward(narrator, user).working(i, at) for user, i in edges]
+    if np.size(gradient) > 4:
+        details += narrator.board.show([narrator.gradient(start)])
+    title = text(narrator.gradient(start)) + subscript(at)
     return Explanation(title, gradient, paths, remainder, count[start], details)
 
 

@@ -1,81 +1,73 @@
-"use strict";
+// Moving between the steps. The address holds the step, so a link or a reload comes back to it.
 const main = document.querySelector("main");
-const walk = JSON.parse(main.dataset.walk);
-const [back, play, next, slider, predict] =
-  ["back", "play", "next", "slider", "predict"].map((id) => document.getElementById(id));
-const figure = main.querySelector("figure");
-const svg = figure.querySelector("svg");
-const sections = [...main.querySelectorAll("section")];
-const slots = [...svg.querySelectorAll("[data-slot]")];
+const [back, play, next, slider, predict, panel] =
+  ["back", "play", "next", "slider", "predict", "steps"].map((id) => document.getElementById(id));
+const sections = [...panel.children];
 const last = sections.length - 1;
-const halo = document.createElementNS(svg.namespaceURI, "rect");
+const isFramed = window.self !== window.top;
 let at = 0;
+let seen = 0; // in predict mode, no step after this one has been shown
 let timer = null;
 
-// Shrink the picture to fit, but never below what can be read: then it scrolls.
-function fit() {
-  const { width, height } = svg.viewBox.baseVal;
-  const room = parseFloat(getComputedStyle(figure).maxHeight) - 4;
-  const scale = Math.max(0.95, Math.min(figure.clientWidth / width, room / height, 2.4));
-  svg.style.width = `${Math.floor(width * scale)}px`;
-}
+const isOpen = (step) => predict.checked && step > seen && sections[step].querySelector("form input:not([readonly])");
+const known = () => (isOpen(at) ? at - 1 : at);
 
-function paint(upTo) {
-  const shown = Object.assign({}, ...walk.steps.slice(0, upTo + 1).map((step) => step.slots));
-  for (const slot of slots) {
-    const [text, state] = shown[slot.dataset.slot] ?? ["?", "unknown"];
-    const fresh = upTo === at && slot.dataset.slot in walk.steps[at].slots;
-    slot.querySelector("text").textContent = text;
-    slot.setAttribute("class", fresh ? `${state} fresh` : state);
-  }
-}
-
-function mark(box) {
-  halo.remove();
-  const node = svg.querySelector(`.n${box}`);
-  if (!node) return;
-  const { x, y, width, height } = node.getBBox();
-  const frame = { class: "halo", x: x - 3, y: y - 3, width: width + 6, height: height + 6, rx: 4 };
-  for (const [name, value] of Object.entries(frame)) halo.setAttribute(name, value);
-  node.parentNode.append(halo);
-  const [inner, outer] = [halo, figure].map((element) => element.getBoundingClientRect());
-  const beyond = (low, high) => Math.min(0, inner[low] - outer[low]) || Math.max(0, inner[high] - outer[high]);
-  figure.scrollBy(beyond("left", "right"), beyond("top", "bottom"));
-}
-
-function show(step, ask = false) {
-  at = Math.max(0, Math.min(last, step));
-  const asking = ask && predict.checked && sections[at].querySelector("form") !== null;
+function show(step, remember = "replaceState") {
+  const barrier = sections.findIndex((_, i) => isOpen(i));
+  const before = at;
+  at = Math.max(0, Math.min(barrier < 0 ? last : barrier, step));
   sections.forEach((section, i) => {
     section.classList.toggle("current", i === at);
-    section.classList.toggle("asking", i === at && asking);
+    section.classList.toggle("asking", i === barrier);
+    section.classList.toggle("asked", predict.checked && i > seen);
   });
   slider.value = at;
   back.disabled = at === 0;
   next.disabled = at === last;
-  paint(asking ? at - 1 : at);
-  mark(walk.steps[at].box);
-  if (asking) sections[at].querySelector("input").focus({ preventScroll: true });
-  if (asking || at === last) pause();
+  prepareCells(sections[at]);
+  share();
+  showPicture(walk.steps[at], at, known());
+  bringIntoView(sections[at]);
+  if (at === barrier) isOpen(at).focus();
+  if (at === barrier || at === last) pause();
+  const address = `#step=${at}${predict.checked ? "&predict" : ""}`;
+  if (!isFramed) history[at === before ? "replaceState" : remember](null, "", address);
 }
 
-function forward() {
-  if (sections[at].classList.contains("asking")) reveal();
-  else show(at + 1, true);
+// The step gets the height that it needs, while the picture keeps enough to find one's place.
+function share() {
+  if (isFramed) return;
+  const room = figure.offsetHeight + panel.offsetHeight;
+  const { width, height } = svgs[walk.steps[at]].viewBox.baseVal;
+  const whole = height * Math.max(0.95, Math.min(figure.clientWidth / width, 2.4)) + 4;
+  const needed = Math.max(sections[at].offsetHeight, 0.42 * room);
+  const least = Math.min(height + 4, (sections[at].querySelector(".grid") ? 0.22 : 0.4) * room);
+  figure.style.height = `${Math.min(whole, Math.max(least, room - needed))}px`;
 }
 
-function reveal() {
-  for (const input of sections[at].querySelectorAll("form input")) {
-    const [top, bottom = 1] = input.value.replace("−", "-").split("/").map(Number);
-    const answer = Number(input.dataset.answer);
-    const typed = input.value.trim() !== "";
-    const right = typed && Math.abs(top / bottom - answer) <= walk.close * Math.abs(answer) + 1e-12;
-    const output = input.nextElementSibling;
-    output.className = right ? "right" : typed ? "wrong" : "";
-    output.textContent = `${right ? "Yes:" : typed ? "Not quite: it is" : "It is"} ${input.dataset.shown}`;
+function bringIntoView(section) {
+  panel.scrollTop = 0;
+  const result = section.querySelector(":scope:not(.asking) > .body > .beside [data-working]");
+  if (!result) return;
+  const [card, frame] = [result.parentNode, panel].map((element) => element.getBoundingClientRect());
+  if (result.getBoundingClientRect().bottom > frame.bottom) {
+    const heading = section.querySelector("h2").offsetHeight;
+    panel.scrollTop = Math.min(card.bottom - frame.bottom, card.top - frame.top - heading);
   }
+  const example = result.nextElementSibling.dataset.cell;
+  if (!section.querySelector(".pointed")) pointAt(result, Number(example));
+}
+
+function check() {
+  const open = markAnswers(sections[at], walk.asks[at]);
+  if (open) return open.focus(), open.select();
   show(at);
   next.focus({ preventScroll: true });
+}
+
+function forward(remember) {
+  if (isOpen(at)) check();
+  else show(at + 1, remember);
 }
 
 function pause() {
@@ -84,36 +76,47 @@ function pause() {
   play.textContent = "Play";
 }
 
+function followAddress() {
+  const asked = new URLSearchParams(location.hash.slice(1));
+  const step = asked.has("step") ? Math.trunc(Number(asked.get("step"))) || 0 : walk.start;
+  if (asked.has("predict") !== predict.checked) seen = step - 1;
+  predict.checked = asked.has("predict");
+  show(step);
+}
+
 const byHand = (move) => (event) => { pause(); move(event); };
-back.onclick = byHand(() => show(at - 1));
-next.onclick = byHand(forward);
+back.onclick = byHand(() => show(at - 1, "pushState"));
+next.onclick = byHand(() => forward("pushState"));
 slider.oninput = byHand(() => show(Number(slider.value)));
-predict.onchange = () => { main.classList.toggle("predicting", predict.checked); show(at); };
-main.onsubmit = (event) => { event.preventDefault(); reveal(); };
+predict.onchange = () => { seen = at; show(at); };
+main.onsubmit = (event) => { event.preventDefault(); check(); };
+panel.onclick = ({ target }) => {
+  if (!target.matches(".tell")) return;
+  tellAnswers(sections[at], walk.asks[at]);
+  check();
+};
 play.onclick = () => {
   if (timer) return pause();
   if (at === last) show(0);
   play.textContent = "Pause";
-  timer = setInterval(forward, 1500);
+  timer = setInterval(() => forward(), 1500);
   forward();
 };
-svg.onclick = byHand(({ target }) => {
-  const slot = target.closest("[data-slot]");
-  const node = target.closest(".node");
-  const box = node?.getAttribute("class").match(/\bn(\d+)/);
-  const first = slot ?? (box ? null : node?.querySelector("[data-slot]"));
-  if (first) show(walk.slots[first.dataset.slot]);
-  else if (box) show(walk.boxes[box[1]]);
+figure.onclick = byHand(({ target }) => {
+  const { picture, step } = clicked(target);
+  if (picture !== undefined) showPicture(picture, at, known());
+  if (step !== undefined) show(step, "pushState");
 });
 document.onkeydown = (event) => {
-  const moves = { ArrowRight: forward, ArrowLeft: () => show(at - 1), Home: () => show(0), End: () => show(last) };
-  if (!(event.key in moves) || event.altKey || event.metaKey || event.target.matches("form input")) return;
+  const steps = { ArrowLeft: at - 1, Home: 0, End: last, ArrowRight: at + 1 };
+  if (!(event.key in steps) || event.altKey || event.metaKey || event.target.matches("form input")) return;
   event.preventDefault();
-  byHand(moves[event.key])();
+  pause();
+  show(steps[event.key], "pushState");
 };
-window.onresize = fit;
-window.onbeforeprint = () => paint(last);
+window.onpopstate = followAddress;
+window.onresize = () => { share(); showPicture(drawn, at, known()); };
+window.onbeforeprint = () => { sections.forEach(prepareCells); showPicture(0, -1, last); };
 window.onafterprint = () => show(at);
-document.body.classList.toggle("framed", window.self !== window.top);
-fit();
-show(0);
+document.body.classList.toggle("framed", isFramed);
+followAddress();

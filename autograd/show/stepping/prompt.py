@@ -1,27 +1,32 @@
 """A walkthrough in a terminal."""
 
 import math
-from fractions import Fraction
+import textwrap
 
-from ..document import Shown, as_text, for_terminal
-from ..reading.formulas import number
+from ..documents.blocks import Blocks, Heading
+from ..documents.text import COLUMNS, INDENT, as_text, for_terminal
+from ..marking.question import RIGHT
+from ..maths.numerals import read_number
+from .quiz import NOT_A_NUMBER, Ask
 from .stepper import Stepper
 
 HELP = """Enter or n   next step            b   back          e   run to the end
 NAME         jump to its step     p   predict mode on or off
 nudge NAME   check a gradient     cell NAME 0 1   one cell of a gradient
-q            quit                 g NAME   jump, even if NAME is also a command"""
-CLOSE = 0.02  # a prediction counts if it is within this share of the answer
+open         the ops of a loss    g NAME   jump, even if NAME is also a command
+q            quit"""
+QUIT = ("q", "quit")
 
 
 def interact(walk: Stepper, predict: bool) -> None:
     print(f"{HELP}\n\n{walk.current}")
     try:
-        while (line := input(f"\n[{walk.position}/{len(walk) - 1}] ").strip()) not in ("q", "quit"):
+        while (line := input(f"\n[{walk.position}/{len(walk) - 1}] ").strip()) not in QUIT:
             command, _, rest = line.partition(" ")
             try:
                 if line in ("", "n", "next"):
-                    _advance(walk, predict)
+                    if not _advance(walk, predict):
+                        return
                 elif line in ("p", "predict"):
                     predict = not predict
                     print(f"Predict mode is {'on' if predict else 'off'}.")
@@ -33,13 +38,16 @@ def interact(walk: Stepper, predict: bool) -> None:
         print()
 
 
-def _answer(walk: Stepper, line: str, command: str, rest: str) -> Shown | str:
+def _answer(walk: Stepper, line: str, command: str, rest: str) -> object:
     if line in ("?", "help"):
         return HELP
     if line in ("b", "back"):
         return walk.back()
     if line in ("e", "end"):
         return walk.end()
+    if line == "open":
+        blocks: Blocks = [block for step in walk.current.inside for block in step.blocks()]
+        return as_text(blocks or ["This step is one op already."])
     if command in ("nudge", "cell"):
         words = rest.split(" ")
         cell: list[int] = []
@@ -51,30 +59,32 @@ def _answer(walk: Stepper, line: str, command: str, rest: str) -> Shown | str:
     return walk.goto(int(where) if where.isdecimal() else where)
 
 
-def _advance(walk: Stepper, predict: bool) -> None:
+def _advance(walk: Stepper, predict: bool) -> bool:
+    """Go one step on. False if the learner quits at a question."""
     if walk.position == len(walk) - 1:
         print("That was the last step. b goes back, and q quits.")
-        return
-    step = walk[walk.position + 1]
-    if predict and step.questions:
-        print(as_text([step.title, *step.given]))
-        for question, answer in step.questions:
-            typed = input(for_terminal(f"  {question} = "))
-            print(f"    {_verdict(typed, answer)}")
+        return True
+    if predict and (quiz := walk.quiz(walk.position + 1)).asks:
+        how = "Type each number. Enter alone shows it."
+        print(as_text([Heading(walk[walk.position + 1].title), *quiz.given, how]))
+        if not all(map(_ask, quiz.asks)):
+            return False
         print()
     print(walk.next())
+    return True
 
 
-def read_number(typed: str) -> float:
-    """A number as a learner types it: 0.5, 1/2, or with a typeset minus. nan if it is none."""
-    typed = typed.replace("−", "-")
-    try:
-        return float(Fraction(typed.replace(" ", "")) if "/" in typed else typed)
-    except (ValueError, ZeroDivisionError):
-        return math.nan
-
-
-def _verdict(typed: str, answer: float) -> str:
-    if math.isclose(read_number(typed), answer, rel_tol=CLOSE, abs_tol=1e-12):
-        return f"Yes: {number(answer)}."
-    return f"{'Not quite: it' if typed.strip() else 'It'} is {number(answer)}."
+def _ask(ask: Ask) -> bool:
+    if ask.given:
+        print(as_text(ask.given))
+    while (typed := input(for_terminal(f"  {ask.label} = ")).strip()) not in QUIT:
+        if not typed:
+            print(f"    It is {ask.answer}.")
+            return True
+        answer = read_number(typed)
+        verdict = ask.question.verdict(answer)
+        reply = NOT_A_NUMBER if math.isnan(answer) else ask.reply(verdict)
+        print(textwrap.fill(reply, COLUMNS, initial_indent=INDENT, subsequent_indent=INDENT))
+        if verdict == RIGHT:
+            return True
+    return False

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, overload
 
@@ -10,12 +9,17 @@ import numpy as np
 
 from ...engine import Node
 from ...scalar.convert import REAL
-from ..document import Blocks, Maths, Shown
+from ..documents.blocks import Blocks, Fold
+from ..maths.numerals import Numbers, Position, counted, number
 from ..reading.flow import Flow
-from ..reading.formulas import counted
-from ..reading.items import Item, Numbers, Position
-from ..reading.snapshot import Target, snapshot_of
-from .steps import Narrator, Nudge, Step
+from ..reading.items import Item
+from ..reading.losses import Loss, with_whole_losses
+from ..reading.snapshot import Snapshot, Target, snapshot_of
+from .backward import Backward
+from .narrator import Narrator
+from .quiz import Quiz
+from .steps import Lines, Nudge, Step
+from .update import outcome, update
 
 
 class Entry(NamedTuple):
@@ -26,18 +30,11 @@ class Entry(NamedTuple):
     make: Callable[[], Step]
 
 
-@dataclass(repr=False)
-class Lines(Shown):
-    """Some lines of arithmetic."""
-
-    lines: list[str]
-
-    def blocks(self) -> Blocks:
-        return list(map(Maths, self.lines))
-
-
 class Stepper(Sequence[Step]):
-    """The part of a walkthrough that a prompt, a page and a worksheet all build on."""
+    """The part of a walkthrough that a prompt, a page and a worksheet all build on.
+
+    In `narrator` each loss is one op, and in `opened` it is the ops that it is made of.
+    """
 
     def __init__(
         self, loss: Node, lr: float | None = None, focus: Target | None = None, digits: int = 4
@@ -49,33 +46,65 @@ class Stepper(Sequence[Step]):
         self.lr, self.focus = None if lr is None else float(lr), focus
         self.snapshot = snapshot_of(loss, "walkthrough")
         self.flow = Flow(self.snapshot)
-        self.narrator = Narrator(self.flow, self.snapshot.downstream(focus), digits)
+        self.narrator = self.opened = Narrator(self.flow, self.snapshot.downstream(focus), digits)
+        whole = self._with_losses(self.snapshot)
+        start = self.opened.items[0].node
+        if (
+            whole is not self.snapshot
+            and not self.flow.masked
+            and (focus is None or start in whole.of)
+        ):
+            self.narrator = Narrator(Flow(whole), whole.downstream(focus), digits)
         self.plan = self._plan()
         self.position = 0
+
+    def _with_losses(self, snapshot: Snapshot) -> Snapshot:
+        return with_whole_losses(snapshot)
 
     def _plan(self) -> list[Entry]:
         tell = self.narrator
         inner = [item for item in tell.items if item.op]
-        back = [item for item in reversed(inner) if item in self.flow.grads and tell.edges(item)]
+        back = [item for item in reversed(inner) if item in tell.flow.grads and tell.edges(item)]
         phases: dict[str, list[tuple[Item | None, Callable[[], Step]]]] = {
             "Setup": [(None, tell.setup)],
-            "Forward": [(item, partial(tell.forward, item)) for item in inner],
+            "Forward": [(item, partial(self._forward, item)) for item in inner],
             "Backward": [
                 (tell.root, tell.seed),
-                *((item, partial(tell.backward, item)) for item in back),
+                *((item, partial(self._backward, item)) for item in back),
                 (None, tell.gradients),
             ],
         }
         if self.lr is not None:
             phases["Update"] = [
-                (None, partial(tell.update, self.lr)),
-                (None, partial(tell.outcome, self.lr)),
+                (None, partial(update, tell, self.lr)),
+                (None, partial(outcome, tell, self.lr)),
             ]
         return [
             Entry(f"{phase} {turn} of {len(steps)}" if len(steps) > 1 else phase, item, make)
             for phase, steps in phases.items()
             for turn, (item, make) in enumerate(steps, start=1)
         ]
+
+    def _forward(self, item: Item) -> Step:
+        return _holding(
+            self.narrator.forward(item), list(map(self.opened.forward, self.ops_of(item)))
+        )
+
+    def _backward(self, item: Item) -> Step:
+        ops = [
+            x for x in reversed(self.ops_of(item)) if x in self.flow.grads and self.opened.edges(x)
+        ]
+        inside = [Backward(self.opened, inner).step() for inner in ops]
+        return _holding(Backward(self.narrator, item).step(), inside)
+
+    def ops_of(self, item: Item) -> list[Item]:
+        """Those of a loss; none for any other item."""
+        inside = item.op.inside if isinstance(item.op, Loss) else []
+        return [inner for inner in inside if inner in self.opened.shown]
+
+    def quiz(self, index: int) -> Quiz:
+        """What predict mode asks before it shows this step."""
+        return Quiz(self.narrator, self[index], self.plan[index].item)
 
     def __len__(self) -> int:
         return len(self.plan)
@@ -126,32 +155,50 @@ class Stepper(Sequence[Step]):
 
     def step_of(self, item: Item) -> int:
         """The number of the step that `goto` jumps to for this item."""
-        if item not in self.narrator.shown:
+        if item not in self.opened.shown:
             raise ValueError(f"{item.name} is not on the paths that this walkthrough focuses on.")
-        flows = list(self.flow.flows(item))
+        whole = self.narrator.flow.snapshot.of
+        if item.kind == "data":
+            return 0
+        while item.node not in whole:  # an op inside a loss
+            item = item.uses[0][0]
+        item = whole[item.node]
+        flows = list(self.narrator.flow.flows(item))
         target = flows[-1][0] if flows and not item.op else item
         return max((i for i, entry in enumerate(self.plan) if entry.item is target), default=0)
 
     @property
     def gradients(self) -> dict[str, Numbers]:
         """Each name with its gradient, as the steps add it up."""
-        reached = [item for item in self.narrator.items if item in self.flow.grads]
+        reached = [item for item in self.opened.items if item in self.flow.grads]
         return {item.name: self.flow.total(item) for item in reached}
 
     def nudge(self, where: Target, *cell: int) -> Nudge:
         """Move one value, or one cell of a Tensor, by 0.001, and compare with its gradient."""
-        return self.narrator.nudge(*self._one_number(where, cell))
+        return self.opened.nudge(*self._one_number(where, cell))
 
     def cell(self, where: Target, *cell: int) -> Lines:
         """The arithmetic behind one cell of a Tensor's gradient, use by use."""
         item, at = self._one_number(where, cell)
-        edges = list(self.flow.flows(item))
-        lines = [f"from {user.name}:  {self.narrator.cell(user, i, at)}" for user, i in edges[:20]]
-        total = self.narrator.number(np.asarray(self.flow.grads[item])[at])
-        return Lines([*lines, f"The total over {counted(len(edges), 'use')} is {total}."])
+        tell = self.narrator if item.node in self.narrator.flow.snapshot.of else self.opened
+        edges = list(tell.flow.flows(tell.flow.snapshot.of[item.node]))
+        at = tuple(i % length for i, length in zip(at, item.shape, strict=True))
+        lines: Blocks = [Backward(tell, user).working(i, at) for user, i in edges[:20]]
+        if len(edges) != 1:
+            total = number(np.asarray(self.flow.grads[item])[at], tell.digits)
+            lines.append(f"The total over {counted(len(edges), 'use')} is {total}.")
+        return Lines(lines)
 
     def _one_number(self, where: Target, cell: Position) -> tuple[Item, Position]:
         item, at = self.flow.with_gradient(where, cell)
         if len(at) != len(item.shape):
             raise ValueError(f"{item.name} has shape {item.shape}: give a position on each axis.")
         return item, at
+
+
+def _holding(step: Step, inside: list[Step]) -> Step:
+    if inside:
+        step.inside = inside
+        blocks = [block for inner in inside for block in inner.blocks()]
+        step.body.append(Fold(f"Open it: {counted(len(inside), 'op')}", blocks))
+    return step

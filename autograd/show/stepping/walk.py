@@ -1,6 +1,10 @@
 """Walkthrough: a Stepper that shows itself at a prompt, in a notebook and in a file."""
 
-from .. import document
+from ..documents import pages
+from ..documents.blocks import Blocks, Heading
+from ..documents.latex import as_latex
+from ..documents.markdown import as_markdown
+from ..documents.text import as_text
 from . import player, prompt
 from .stepper import Stepper
 
@@ -14,16 +18,17 @@ class Walkthrough(Stepper):
         """Step through at a prompt. With `predict`, it asks for each number before showing it."""
         prompt.interact(self, predict)
 
-    def save(self, path: document.FilePath) -> None:
-        """Write a page that needs no server and no network (.html), or all steps (.md, .txt)."""
-        document.write(path, {
-            ".html": self._page,
-            ".md": lambda: document.as_markdown(self._all_blocks()),
-            ".txt": lambda: document.as_text(self._all_blocks()) + "\n",
+    def save(self, path: pages.FilePath) -> None:
+        """Write a page that needs no network (.html), or all the steps (.tex, .md, .txt)."""
+        pages.write(path, {
+            ".html": lambda: self._page().html(),
+            ".tex": lambda: as_latex(player.title(self), self._all_blocks()),
+            ".md": lambda: as_markdown(self._all_blocks()),
+            ".txt": lambda: as_text(self._all_blocks()) + "\n",
         })  # fmt: skip
 
     def _too_large(self) -> str | None:
-        edges = sum(len(self.narrator.edges(item)) for item in self.narrator.items)
+        edges = sum(len(self.opened.edges(item)) for item in self.opened.items)
         if len(self) <= MAX_STEPS and edges <= MAX_EDGES:
             return None
         return (
@@ -32,23 +37,27 @@ class Walkthrough(Stepper):
             "loss of one sample, or a batch as one array; or step with .next() and .goto(name)."
         )
 
-    def _all_blocks(self) -> document.Blocks:
+    def _all_blocks(self) -> Blocks:
         if problem := self._too_large():
             raise ValueError(problem)
         return [block for step in self for block in step.blocks()]
 
-    def _page(self) -> str:
+    def _page(self) -> player.Page:
         if problem := self._too_large():
             raise ValueError(problem)
-        return player.page(self)
+        return player.Page(self)
 
     def __repr__(self) -> str:
         hint = self._too_large() or "Try .next(), .interact() or .save('walk.html')."
-        place = document.Heading(f"Step {self.position} of 0 to {len(self) - 1}. {hint}")
-        return document.as_text([*self.current.blocks(), place])
+        place = Heading(f"Step {self.position} of 0 to {len(self) - 1}. {hint}")
+        return as_text([*self.current.blocks(), place], pages.MOST_ROWS)
 
     def __str__(self) -> str:
-        return repr(self) if self._too_large() else document.as_text(self._all_blocks())
+        return repr(self) if self._too_large() else as_text(self._all_blocks())
 
     def _repr_html_(self) -> str | None:
-        return None if self._too_large() else document.framed(self._page())
+        if self._too_large():
+            return None
+        page, words = self._page(), as_text(self.current.blocks(), pages.MOST_ROWS)
+        words += "\n\nTo step through it here, run this cell or trust this notebook."
+        return pages.framed(page.html(start=self.position), page.still(), words)

@@ -15,7 +15,7 @@ from programs import scalar_program, tensor_program
 import autograd as ag
 import nn
 from autograd import Tensor, Value, draw
-from autograd.show.pictures.picture import render
+from autograd.show.pictures.render import render
 
 
 def texts(svg):
@@ -204,7 +204,7 @@ def saved(thing, name):
 def test_labels_stay_text(label):
     loss, plain = labelled(label), labelled("plain")
     assert f"{label}, parameter" in "\n".join(texts(draw(loss).svg))
-    assert f"{label}, parameter" in "\n".join(texts(render(saved(draw(loss), "g.dot"), "svg")))
+    assert f"{label}, parameter" in "\n".join(texts(render([saved(draw(loss), "g.dot")], "svg")))
     for make in (ag.walkthrough, lambda loss: ag.worksheet(loss).key):
         page = Page(saved(make(loss), "page.html"))
         assert label in page.text

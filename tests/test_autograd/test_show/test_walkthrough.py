@@ -17,7 +17,7 @@ import autograd as ag
 import nn
 from autograd import Tensor, Value, explain, walkthrough
 from autograd.scalar import ops
-from autograd.show.document import Maths, Table
+from autograd.show.documents.blocks import Maths, Table
 
 cube = ag.define_op("cube", lambda x: x**3 / 9, lambda x: x**2 / 3)
 elu = ag.define_op(

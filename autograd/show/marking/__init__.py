@@ -1,0 +1,1 @@
+"""One marker, for a worksheet and for predict mode in a terminal and on the page."""

@@ -1,0 +1,1 @@
+"""Formulas: one tree, which can be evaluated, spelled out for one cell, and printed."""

@@ -1,0 +1,74 @@
+"""A loss as one op: a second snapshot, in which all the ops of each loss are one item."""
+
+import copy
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from ...arrays.convert import Array
+from ...arrays.ops import OpaqueOp
+from ..groups import Group
+from ..maths.numerals import Numbers
+from .flow import handed_back, replayed
+from .items import Item
+from .models import is_loss, title_of
+from .snapshot import Snapshot
+
+
+class Loss(OpaqueOp):
+    """`inside` are its ops, and `given` what they take from outside, in the first snapshot."""
+
+    def __init__(self, name: str, inside: list[Item]) -> None:
+        super().__init__(name, "", self._forward, self._backward)
+        own = set(inside)
+        self.inside = inside
+        self.given = list({x: None for item in inside for x in item.inputs if x not in own})
+        self.given.sort(key=lambda item: not item.tracked)
+
+    def _forward(self, *given: Numbers) -> Numbers:
+        return replayed(self.inside, dict(zip(self.given, given, strict=True)))[self.inside[-1]]
+
+    def _backward(self, upstream: Array, *given: Numbers) -> list[Array]:
+        grads = {self.inside[-1]: upstream}
+        for item in reversed(self.inside):
+            for i, piece in handed_back(item, grads.get(item, 0.0), item.saved).items():
+                grads[item.source(i)] = grads.get(item.source(i), 0.0) + piece
+        return [np.asarray(grads.get(source, 0.0)) for source in self.given]
+
+
+def with_whole_losses(snapshot: Snapshot) -> Snapshot:
+    """The snapshot itself, if it has no loss with just one result."""
+    losses = {}
+    for group, run in groupby((item for item in snapshot.items if item.op), _loss_around):
+        inside = list(run)
+        own = set(inside)
+        leaks = any(user not in own for item in inside[:-1] for user, _ in item.uses)
+        if group and not leaks and inside[-1].tracked:
+            losses[inside[-1]] = Loss(title_of(group), inside)
+    if not losses:
+        return snapshot
+    hidden = {item for loss in losses.values() for item in loss.inside[:-1]}
+    twins: dict[Item, Item] = {}
+    for item in snapshot.items:
+        if item in hidden:
+            continue
+        twin = twins[item] = replace(item, uses=[])
+        if loss := losses.get(item):
+            twin.op, twin.operands = loss, list(loss.given)
+            twin.saved = (*(source.value for source in loss.given), item.value)
+            twin.wanted = tuple(i for i, source in enumerate(loss.given) if source.tracked)
+        twin.operands = [operand and twins[operand] for operand in twin.operands]
+        for i, operand in enumerate(twin.operands):
+            if operand:
+                operand.uses.append((twin, i))
+    whole = copy.copy(snapshot)
+    whole.items, whole.roots = list(twins.values()), [twins[root] for root in snapshot.roots]
+    whole.of = {node: twins[item] for node, item in snapshot.of.items() if item in twins}
+    whole.cells = {cell: twins[item] for cell, item in snapshot.cells.items() if item in twins}
+    whole.places = {twins[item]: name for item, name in snapshot.places.items() if item in twins}
+    return whole
+
+
+def _loss_around(item: Item) -> Group | None:
+    return next(filter(is_loss, item.groups), None)
