@@ -23,7 +23,9 @@ def deep():
 
 class Cell(nn.Module):
     def __init__(self, nin, size):
-        self.forget, self.enter, self.offer, self.show = (nn.Linear(nin + size, size) for _ in "1234")
+        self.forget, self.enter, self.offer, self.show = (
+            nn.Linear(nin + size, size) for _ in "1234"
+        )
 
     def forward(self, x, h, c):
         both = ag.concatenate([x, h], axis=1)

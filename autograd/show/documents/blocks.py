@@ -16,7 +16,7 @@ from ..maths.formulas import Formula, Number, Symbol
 from ..maths.numerals import Position, subscript
 
 MOST_SIDE, MOST_CELLS = 8, 96  # of an array whose numbers are written out
-EQUALS, BECOMES = " = ", " -> "
+EQUALS, BECOMES, APART = " = ", " -> ", "    "  # a line is best broken at the last
 
 
 class Heading(str):

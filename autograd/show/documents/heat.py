@@ -12,8 +12,8 @@ POSITIVE, NEGATIVE, NOT_FINITE = (47, 127, 209), (224, 112, 40), (209, 36, 47)
 
 
 def strength(numbers: Array, darkest: float) -> Array:
-    """From -1 to 1. The root keeps a number that is a hundredth of the darkest just in sight."""
-    return np.sign(numbers) * np.sqrt(np.minimum(np.abs(numbers) / (darkest or 1), 1))
+    """From -1 to 1. The power keeps a hundredth of the darkest just in sight."""
+    return np.sign(numbers) * np.minimum(np.abs(numbers) / (darkest or 1), 1) ** 0.7
 
 
 def tiled(array: Array) -> Array:

@@ -13,7 +13,19 @@ from ..maths.formulas import Call, Formula
 from ..maths.notation import Latex, Piece, Text
 from ..maths.numerals import largest, number, subscript
 from . import heat
-from .blocks import BECOMES, EQUALS, Beside, Blocks, Fold, Grid, Heading, Maths, Table, Working
+from .blocks import (
+    APART,
+    BECOMES,
+    EQUALS,
+    Beside,
+    Blocks,
+    Fold,
+    Grid,
+    Heading,
+    Maths,
+    Table,
+    Working,
+)
 from .text import caption
 
 
@@ -79,10 +91,14 @@ class Html:
     def line(self, line: str | Maths) -> str:
         if isinstance(line, str):
             return escape(line)
-        return "".join(
-            escape(" → " if part == BECOMES else part) if isinstance(part, str) else mathml(part)
-            for part in line.parts
-        )
+        runs = [""]
+        for part in line.parts:
+            if part == APART:
+                runs.append("")
+            else:
+                sign = " → " if part == BECOMES else part
+                runs[-1] += escape(sign) if isinstance(sign, str) else mathml(sign)
+        return "".join(f'<span class="run">{run}</span> ' for run in runs) if runs[1:] else runs[0]
 
     def table(self, table: Table) -> str:
         header, *rows = table.without_empty_columns()
@@ -116,7 +132,7 @@ class Html:
 
 
 def image_size(width: int, height: int) -> str:
-    pixels = max(3, min(14, 300 // width, 200 // height))
+    pixels = max(3, min(14, 300 // width, 130 // height))
     return f'width="{width * pixels}" height="{height * pixels}"'
 
 

@@ -2,7 +2,19 @@
 
 from ..maths.notation import latex, latex_words
 from ..maths.numerals import number, subscript
-from .blocks import BECOMES, EQUALS, Blocks, Grid, Heading, Maths, Plain, Table, Working, in_a_line
+from .blocks import (
+    APART,
+    BECOMES,
+    EQUALS,
+    Blocks,
+    Grid,
+    Heading,
+    Maths,
+    Plain,
+    Table,
+    Working,
+    in_a_line,
+)
 from .text import caption
 
 START = r"""\documentclass{article}
@@ -11,9 +23,11 @@ START = r"""\documentclass{article}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{1ex}
 \renewcommand{\arraystretch}{1.5}
+\everymath{\displaystyle}
+\setlength{\lineskip}{1ex}
 \raggedright
 \begin{document}"""
-SIGNS = {EQUALS: r"\hspace{0pt}${}={}$", BECOMES: r"${}\to{}$"}
+SIGNS = {EQUALS: r"\hspace{0pt}${}={}$", BECOMES: r"${}\to{}$", APART: r"\qquad "}
 
 
 def as_latex(title: str, blocks: Blocks) -> str:
@@ -33,7 +47,7 @@ def _block(block: Plain) -> str:
             SIGNS.get(part, latex_words(part)) if isinstance(part, str) else f"${latex(part)}$"
             for part in block.parts
         )
-    words = latex_words(block)
+    words = latex_words(block).replace(APART, r"\quad ")
     return rf"\subsection*{{{words}}}" if isinstance(block, Heading) else words
 
 
@@ -64,5 +78,5 @@ def _grid(grid: Grid) -> str:
     for at, tile in grid.tiles():
         rows = " \\\\\n".join(" & ".join(map(cell, row)) for row in tile)
         matrix = f"\\begin{{bmatrix}}\n{rows}\n\\end{{bmatrix}}"
-        lines.append(rf"$\displaystyle {latex(grid.symbol)}{subscript(at)} = {matrix}$")
+        lines.append(rf"${latex(grid.symbol)}{subscript(at)} = {matrix}$")
     return "\n\n".join(lines)

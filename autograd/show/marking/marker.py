@@ -20,7 +20,7 @@ from ..reading.items import Item
 from ..reading.rules import equation
 from ..reading.snapshot import Target
 from .answers import Answers, Solver, Way
-from .mistakes import ADVICE, accusation
+from .mistakes import ADVICE, CONVENTIONS, accusation
 from .question import MOST_BY_HAND, RIGHT, ROUNDINGS, Question
 
 Answer: TypeAlias = Data | str | None  # as the learner gave it; None or "" for a blank
@@ -81,7 +81,8 @@ class Marker:
             return self._slips.get(name, []) if np.size(self.truth[name]) <= MOST_BY_HAND else []
 
         as_read, *worked = [run[name] for run in self._by_hand] or [self.truth[name]]
-        also = [as_read] if np.ndim(as_read) else self._locals.get(name, [])
+        also = [as_read] if np.ndim(as_read) else self._locals.get(name, [])[:]
+        also += [run[name] for run in self._other_conventions]
         return Question(self.truth[name], self.old.get(name, 0.0), also, [as_read, *worked], slips)
 
     @cached_property
@@ -93,6 +94,10 @@ class Marker:
                 if np.size(answer) <= MOST_BY_HAND:
                     found.setdefault(name, []).append((way.mistake, answer))
         return found
+
+    @cached_property
+    def _other_conventions(self) -> list[Answers]:
+        return [self.solver.solve(slip=convention) for convention in CONVENTIONS]
 
     @cached_property
     def _by_hand(self) -> list[Answers]:

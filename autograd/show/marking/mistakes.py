@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -176,6 +176,15 @@ def _left_out(edge: Edge) -> Numbers | None:
     return 0 * edge.right if len(edge.source.flows) > 1 else None
 
 
+def _at_corners(slope: float, edge: Edge) -> Numbers | None:
+    """No mistake: at its corner, a ReLU's slope may be taken as 0 or as 1."""
+    is_ramp = edge.op is ops.relu or (edge.op is ops.maximum and len(edge.item.wanted) == 1)
+    if not is_ramp or not edge.on_tensors:
+        return None
+    x, corner = edge.item.saved[edge.i], 0 if edge.op is ops.relu else edge.item.saved[1 - edge.i]
+    return edge.with_local(np.where(x == corner, slope, x > corner))
+
+
 class Slip(NamedTuple):
     mistake: str
     make: Callable[[Edge], Numbers | None]
@@ -187,6 +196,7 @@ class Slip(NamedTuple):
         return None if wrong is None or np.array_equal(wrong, edge.right) else wrong
 
 
+CONVENTIONS = [Slip("", partial(_at_corners, slope)) for slope in (0.0, 1.0)]
 SLIPS = [  # where several give the same numbers, the first is the likeliest
     Slip(TRANSPOSE, _not_transposed),
     Slip(TRANSPOSE, _reshaped_to_fit),

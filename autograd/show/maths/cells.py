@@ -21,7 +21,7 @@ from ...engine import Op
 from ...scalar import ops
 from .formulas import Call, Formula, Number, Symbol, times, traced
 from .notation import PRODUCT, SUM, Piece, Text
-from .numerals import Position, number
+from .numerals import Position
 
 Indices: TypeAlias = tuple[Array, ...]  # one index for each axis of an array
 
@@ -74,8 +74,8 @@ class Template:
                 return str(_look_up(hole.along, point))
             if isinstance(hole, Pick):
                 at = tuple(_look_up(index, point) for index in hole.indices)
-                digit = self.notation.numeral(number(np.asarray(hole.source.value)[at], digits))
-                return f"({digit})" if digit[0] == "-" else digit
+                found = Number(np.asarray(hole.source.value)[at], digits)
+                return self.notation.bracket(self.notation.piece(found))
             shown = hole.times if hole.times <= MOST_TERMS else MOST_TERMS // 2
             terms = [self.fill(hole.body, (k, *point), digits) for k in range(shown)]
             if shown < hole.times:

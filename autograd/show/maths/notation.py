@@ -79,7 +79,7 @@ class Text:
             piece = self.derivative(self.bracket(self.name(symbol.top)), self.bracket(piece))
         if symbol.before:
             piece = Piece(self.words(f"{symbol.before} ") + piece.words, LOOSE)
-        return Piece(piece.words + self.words(f" {symbol.note}"), LOOSE) if symbol.note else piece
+        return Piece(piece.words + self.words(f" {symbol.note}"), PRODUCT) if symbol.note else piece
 
     def derivative(self, top: str, bottom: str) -> Piece:
         return Piece(f"d{top}/d{bottom}")
@@ -143,15 +143,16 @@ class Latex(Text):
 
     def numeral(self, digits: str) -> str:
         digits = re.sub(r"e\+?(-?)0*(\d+)", r"{\\times}10^{\1\2}", digits)
-        return digits.replace("inf", r"\infty").replace("nan", self.words("nan"))
+        digits = digits.replace("inf", r"\infty").replace("nan", self.words("nan"))
+        return f"{{{digits}}}" if digits[0] == "-" else digits  # so that it is no subtraction
 
     def name(self, name: str) -> Piece:
         """One letter is set as maths: w¹₂₁ with its indices, and x1 as x₁. The rest is text."""
-        parts = re.fullmatch(rf"([A-Za-z])([{HIGH}]*)([{LOW},]*|[0-9]*)", name)
+        parts = re.fullmatch(rf"([A-Za-z])([{HIGH}]*)([{LOW},]*|_?[0-9]+)", name)
         if not parts:
             return super().name(name)
         letter, high, low = map(to_ascii, parts.groups())
-        letter += f"_{{{low}}}" if low else ""
+        letter += f"_{{{low.strip('_')}}}" if low else ""
         return Piece(f"{{{letter}^{{({high})}}}}" if high else letter)
 
     def derivative(self, top: str, bottom: str) -> Piece:
@@ -180,6 +181,8 @@ class Latex(Text):
             axis = str(formula.settings[0]).strip("(,)")
             over = "" if axis == "None" else f"_{{{self.words(f'axis {axis}')}}}"
             return Piece(rf"\sum{over} {self.bracket(args[0], POWER)}", SIGN)
+        if op is ops.neg and words[0].startswith(r"\sum"):
+            return Piece("-" + words[0], SIGN)
         return super().call(formula, args)
 
 

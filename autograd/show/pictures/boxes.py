@@ -36,17 +36,17 @@ class Labeller:
         if in_one_line:
             rows = [self._one_line(box.out, [] if self.mode == "live" else marks, FILL[kind])]
         else:
-            title = self.title(box) + ("  [+]" if self.is_closed(box) else "")
-            rows = [row(words(title, span=3, bold=True, BGCOLOR=FILL[kind])), *self._inside(box)]
+            title = self.title(box) + (" [+]" if self.is_closed(box) else "")
+            rows = [row(words(title, span=4, bold=True, BGCOLOR=FILL[kind])), *self._inside(box)]
         is_bad = "not finite" in marks
         colour = ALARM if is_bad else FAINT
         if self.mode == "live" and marks:  # they would give the forward pass away
             slot = self.figures.slot(
-                Slot("marks", (box.out,), said=", ".join(marks)), colour, span=3
+                Slot("marks", (box.out,), said=", ".join(marks)), colour, span=4
             )
             rows, marks = [*rows, row(slot)] if not in_one_line else rows, []
         elif not in_one_line:
-            rows += [row(words(mark, colour, 3)) for mark in marks]
+            rows += [row(words(mark, colour, 4)) for mark in marks]
         border = 3 if is_bad or kind == "result" else 1
         is_flat = any(mark.endswith("slope 0") for mark in marks)
         return table(rows, border, ALARM if is_bad else LINE, dashed=is_flat)
@@ -58,8 +58,9 @@ class Labeller:
         out = box.out
         if box.kind == "value":
             is_computed = out in self.figures.view.computed
-            title = equation(out, WIDTH) if is_computed else f"{out.name}, {out.kind}"
-            return title.removesuffix(", inner") + (f", shape {out.shape}" if out.shape else "")
+            if is_computed:
+                return equation(out, WIDTH)
+            return out.name if out.op else f"{out.name}, {out.kind}"
         if box.kind == "leaves":
             return counted(
                 len(box.items), {"data": "array", "inner": "value"}.get(out.kind, out.kind)
@@ -70,7 +71,9 @@ class Labeller:
             return _layer_title(box.neurons, "")
         if box.group:
             field, dense = models.field_of(box.group), self.neuron_of.get(out)
-            title = f"{field}: {models.title_of(box.group)}".removeprefix(": ")
+            title = models.title_of(box.group)
+            if field and field.lower() != title.lower():
+                title = f"{field}: {title}"
             if (
                 dense
                 and dense.net.shape
@@ -79,8 +82,6 @@ class Labeller:
             ):
                 title = _layer_title([dense], field)
             return f"{title}, {box.turn}" if box.turn else title
-        if box.kind == "gap":
-            return f"... {box.turn} ..."
         return box.turn or _formula_title(box)
 
     def shown(self, box: Box) -> list[Item]:
@@ -91,7 +92,7 @@ class Labeller:
             return []
         depth = len(box.out.groups)
         is_innermost = box.group and all(len(item.groups) == depth for item in box.ops)
-        weights = [x for x in box.items if x.node.role == "weight" and x.shape and not x.op]
+        weights = [x for x in box.items if x.node.role == "weight" and len(x.shape) > 1]
         outputs = [] if box.kind == "gap" else box.outputs
         return [*(weights[:1] if is_innermost else []), *(outputs if len(outputs) <= 3 else [])]
 
@@ -112,7 +113,7 @@ class Labeller:
             cells = {part: self.figures.single(part, box.out) for part in PARTS}
             return [row(words(part, FAINT), found) for part, found in cells.items() if found]
         if box.kind == "value":
-            return self._array("", [box.out], box.out.shape)
+            return self._arrays([("", [box.out], box.out.shape)])
         if box.kind == "neuron":
             return self._neuron(box.neurons[0])
         if box.kind == "layer":
@@ -121,8 +122,8 @@ class Labeller:
             return [row(words(_listed(box.items), span=3))]
         shown = self.shown(box)
         rows = self._singles([item for item in shown if not item.shape])
-        rows += [line for x in shown if x.shape for line in self._array(x.name, [x], x.shape)]
-        return rows or [row(words(counted(len(box.ops), "op"), FAINT, 3))]
+        rows += self._arrays([(x.name, [x], x.shape) for x in shown if x.shape])
+        return rows or [row(words(f"... {counted(len(box.ops), 'op')} ...", FAINT, 3))]
 
     def _singles(self, items: list[Item], neuron: Neuron | None = None) -> list[str]:
         rows = []
@@ -149,21 +150,30 @@ class Labeller:
         samples = min(map(len, units.values()))
         weights = [weight for neuron in firsts for weight in neuron.weights[:nin]]
         outputs = [same[sample].out for sample in range(samples) for same in units.values()]
-        return [
-            *self._array("weights", weights, (len(units), nin)),
-            *self._array("outputs", outputs, (samples, len(units))),
-        ]
+        shapes = (len(units), nin), (samples, len(units))
+        return self._arrays([("weights", weights, shapes[0]), ("outputs", outputs, shapes[1])])
 
-    def _array(self, name: str, items: list[Item], shape: tuple[int, ...]) -> list[str]:
-        cells = {part: self.figures.array(part, items, shape) for part in PARTS}
-        parts = [[words(part, FAINT), found] for part, found in cells.items() if found]
-        if self.mode == "weights" and not parts:
-            return []
-        rows = [row(words(f"{name}, shape {shape}", span=3))] if name else []
-        if self.figures.is_written(shape) or len(parts) < 2:
-            return rows + [row(*part) for part in parts]
-        side_by_side = table([row(*(x for part in parts for x in part))], border=0, padding=1)
-        return [*rows, row(cell(side_by_side, COLSPAN=3, CELLPADDING=1))]
+    def _arrays(self, arrays: list[tuple[str, list[Item], tuple[int, ...]]]) -> list[str]:
+        """Numbers go under their array's name, and heat maps beside it."""
+        rows, beside, has_grads = [], [], False
+        for name, items, shape in arrays:
+            cells = {part: self.figures.array(part, items, shape) for part in PARTS}
+            if self.mode == "weights" and not cells["value"]:
+                continue
+            if self.mode == "live":
+                grad = [words("grad", FAINT), cells["grad"]] if cells["grad"] else []
+                rows.append(row(words(f"{name} {shape}".strip()), *grad))
+            elif self.figures.is_written(shape) or self.mode == "blank":
+                rows.append(row(words(f"{name}, shape {shape}".removeprefix(", "), span=4)))
+                rows += [row(words(part, FAINT), found) for part, found in cells.items() if found]
+            else:
+                beside.append(row(words(f"{name}\n{shape}".strip()), *cells.values()))
+                has_grads = has_grads or bool(cells["grad"])
+        if has_grads:
+            beside.insert(0, row(*(words(heading, FAINT) for heading in ("", *PARTS))))
+        if beside:
+            rows.append(row(cell(table(beside, border=0, padding=0), COLSPAN=4)))
+        return rows
 
 
 def _listed(items: list[Item]) -> str:

@@ -11,6 +11,7 @@ from .loops import in_steps
 from .parts import Box, joined
 
 MOST = 20  # boxes, not counting leaves
+MOST_OPENED = 12  # up to which groups open by themselves
 
 
 def arranged(boxes: list[Box], most: int = MOST) -> list[Box]:
@@ -18,9 +19,9 @@ def arranged(boxes: list[Box], most: int = MOST) -> list[Box]:
     if not any(box.turn for box in boxes):
         boxes = in_steps(boxes, calls_only=len(boxes) <= most)
     ways: list[Callable[[Item], bool]] = [lambda item: len(item.uses) == 1, lambda item: True]
-    if any(box.group for box in boxes):
-        ways.insert(0, only_moves)
     unfolded = boxes
+    if any(box.group for box in boxes):
+        boxes = _into_results(boxes, only_moves)
     for may_fold in ways:
         if len(boxes) > most and len(folded := _into_results(unfolded, may_fold)) > 1:
             boxes = folded
@@ -81,7 +82,7 @@ def with_groups_opened(boxes: list[Box]) -> list[Box]:
         if not (any(part.group for part in inside) or (is_alone and is_model and is_readable)):
             continue
         inside = [replace(part, frames=(*box.frames, box)) for part in arranged(inside)]
-        if is_alone or len(boxes) - 1 + len(inside) <= MOST:
+        if is_alone or len(boxes) - 1 + len(inside) <= MOST_OPENED:
             at = boxes.index(box)
             boxes = [*boxes[:at], *inside, *boxes[at + 1 :]]
             waiting += inside

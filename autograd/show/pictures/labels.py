@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Callable
 from unicodedata import east_asian_width
+from xml.etree import ElementTree
 
 import numpy as np
 
@@ -67,8 +68,8 @@ def _width(letter: str) -> float:
 
 
 def cell(content: str, **look: str | int) -> str:
-    options = "".join(f' {key}="{value}"' for key, value in look.items())
-    return f'<TD ALIGN="LEFT"{options}>{content}</TD>'
+    options = "".join(f' {key}="{value}"' for key, value in ({"ALIGN": "LEFT"} | look).items())
+    return f"<TD{options}>{content}</TD>"
 
 
 def row(*cells: str) -> str:
@@ -91,17 +92,20 @@ def table(
 
 
 def numbers_grid(array: Array, colour: str) -> str:
-    rows = [row(*(words(number(x), colour) for x in line)) for line in np.atleast_2d(array)]
-    return cell(table(rows, border=0, padding=1), CELLPADDING=1)
+    rows = [
+        row(*(words(number(x), colour, ALIGN="RIGHT") for x in line))
+        for line in np.atleast_2d(array)
+    ]
+    return cell(table(rows, border=0, padding=1), CELLPADDING=1, COLSPAN=3)
 
 
 @quiet
-def heat_map(array: Array, darkest: float, colour: str) -> tuple[str, bool]:
+def heat_map(array: Array, darkest: float) -> tuple[str, bool]:
     """A cell with the first few of an array's tiles; and whether that leaves anything out."""
     every = tiled(array)
     every = every.swapaxes(0, 1) if every.shape[1] == 1 else every
-    tiles = shrunk(every[0, :MOST_TILES], MOST_SQUARES)
-    side = 3 if len(tiles) > 1 and tiles.shape[-1] > 4 else 4 if max(tiles.shape) > 4 else 6
+    tiles = shrunk(every[0, : MOST_TILES if array.ndim > 3 else 1], MOST_SQUARES)
+    side = 3 if max(tiles.shape) > 4 else 6
 
     def square(x: float) -> str:
         fill = heat(float(strength(np.array(x), darkest))) if np.isfinite(x) else "#000000"
@@ -112,9 +116,19 @@ def heat_map(array: Array, darkest: float, colour: str) -> tuple[str, bool]:
         size = f'WIDTH="{side * matrix.shape[1]}" HEIGHT="{side * len(matrix)}" FIXEDSIZE="TRUE"'
         return cell(f'<TABLE {size} BORDER="0" CELLSPACING="0" CELLPADDING="0">{rows}</TABLE>')
 
-    size = words("up to\n" + number(np.abs(array).max(), 2), colour)
-    cells = [*map(tile, tiles), size] if colour == GRAD else map(tile, tiles)
-    return cell(table([row(*cells)], border=0, padding=1), CELLPADDING=0), tiles.size < array.size
+    inner = table([row(*map(tile, tiles))], border=0, padding=1)
+    return cell(inner, CELLPADDING=0), tiles.size < array.size
+
+
+def width_of(label: str) -> float:
+    """In points, near enough to plan the rows of a picture."""
+
+    def across(part: ElementTree.Element) -> float:
+        inner = [across(child) for child in part if child.tag in ("TABLE", "TR", "TD")]
+        whole = sum(inner) if part.tag == "TR" else max(inner, default=0)
+        return max(whole, float(part.get("WIDTH", 0))) + 2 * float(part.get("BORDER", 0))
+
+    return across(ElementTree.fromstring(label))
 
 
 def heat(share: float) -> str:

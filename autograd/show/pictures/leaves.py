@@ -6,12 +6,15 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from ..reading.items import Item
+from ..reading.models import is_built_in
 from .parts import Box
 
 MOST = 8  # that keep a box each, beside closed boxes
 
 
-def with_leaves(parts: list[Box], shown: set[Item], apart: list[Item], may_bundle: bool) -> list[Box]:
+def with_leaves(
+    parts: list[Box], shown: set[Item], apart: list[Item], may_bundle: bool
+) -> list[Box]:
     """The parts, with boxes for the rest. What is in `apart` keeps one of its own."""
     parts = [replace(part, items=part.ops) for part in parts]
     box_of = {item: box for box in parts for item in box.items}
@@ -68,7 +71,8 @@ def _is_minor(source: Item, box: Box) -> bool:
     if source.op or box.kind == "neuron":
         return False
     if source.kind == "data":
-        return bool(source.origin or re.fullmatch(r"data\d+", source.name))
+        is_ours = all(user.groups and is_built_in(user.groups[-1]) for user, _ in source.uses)
+        return bool(source.origin or (is_ours and re.fullmatch(r"data\d+", source.name)))
     if source.kind == "parameter" and source.node.role:
         return True
     return not (source.is_named or source.node.role) and (source.tracked or not source.shape)

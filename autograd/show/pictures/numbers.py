@@ -114,9 +114,11 @@ class Figures:
         if self.is_written(shape):
             return numbers_grid(array, colour)
         darkest = max(self.darkest, largest(array)) if part == "grad" else largest(array)
-        cell, is_shrunk = heat_map(array, darkest, colour)
+        cell, is_shrunk = heat_map(array, darkest)
         self.has_heat, self.is_shrunk = True, self.is_shrunk or is_shrunk
-        return cell
+        return (
+            cell + words(briefly([array]).replace("to ", "to\n"), GRAD) if part == "grad" else cell
+        )
 
     def is_written(self, shape: tuple[int, ...]) -> bool:
         is_tiny = np.prod(shape) <= 3

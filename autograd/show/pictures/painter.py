@@ -17,7 +17,7 @@ from ..maths.numerals import number
 from ..reading.flow import local_derivatives
 from ..reading.items import Item
 from .boxes import Labeller
-from .labels import FAINT, FILL, GRAD, INK, LINE, heat, row, table, words
+from .labels import FAINT, FILL, GRAD, INK, LINE, heat, row, table, width_of, words
 from .numbers import Figures
 from .parts import Box
 from .views import Edge, View
@@ -25,7 +25,7 @@ from .views import Edge, View
 Direction: TypeAlias = Literal["right", "down"]
 
 FONT = "Helvetica,Arial,sans-serif"
-IN_A_ROW = 5  # closed boxes, one after another, before the picture goes on in a new row
+ROW_WIDTH, GAP = 940, 18  # in points. A folded picture that is wider goes on in a new row.
 
 
 class Painter:
@@ -41,10 +41,11 @@ class Painter:
         self.weights = [edge.weight for edge in self.view.edges if edge.weight]
         self.crowded = len(self.weights) > 24
         self.widths = Counter(neuron.layer for box in self.ids for neuron in box.neurons)
-        self.in_rows = not direction and self.view.level == "layers"
-        self.row = self._rows()
+        self.labels = {box: self.label(box, self._is_one_line(box)) for box in self.ids}
+        self.row = self._rows() if not direction and self.view.level == "layers" else {}
 
     def source(self) -> str:
+        self.tags: set[str] = set()
         font = {"fontname": FONT, "fontsize": "10", "fontcolor": INK}
         graph = graphviz.Digraph(
             graph_attr=self._layout() | font,
@@ -52,9 +53,13 @@ class Painter:
             edge_attr={"color": LINE, "arrowsize": "0.6", **font},
         )
         for box, name in self.ids.items():
-            is_wide = box.kind == "neuron" and self.widths[box.neurons[0].layer] > 4
-            graph.node(name, f"<{self.label(box, self.crowded and is_wide)}>", **{"class": name})
-        self._frames(graph, self.view.boxes, 0)
+            graph.node(name, f"<{self.labels[box]}>", **{"class": name})
+        if not self.row:
+            self._frames(graph, self.view.boxes, 0)
+        for which in sorted(set(self.row.values()), reverse=True):  # they pile upward
+            with graph.subgraph(name=f"cluster_row{which}") as line:
+                line.attr(style="invis", margin="0", label="")
+                self._frames(line, [box for box in self.ids if self.row[box] == which], 0)
         weight_columns = self._edges(graph)
         neuron_columns = defaultdict(list)
         for box, name in self.ids.items():
@@ -68,11 +73,20 @@ class Painter:
             graph.attr(label=f"<{table(rows, border=0, padding=1)}>", labelloc="b")
         return graph.source
 
+    def _is_one_line(self, box: Box) -> bool:
+        most = 1 if self.figures.mode == "live" else 4  # a page has less height to spare
+        return self.crowded and box.kind == "neuron" and self.widths[box.neurons[0].layer] > most
+
     def _rows(self) -> dict[Box, int]:
-        ranks = 1 + max(self.depth.values())
-        most = IN_A_ROW + (3 if self.figures.mode == "live" else 0)
-        rows = ceil(ranks / most) if self.in_rows and ranks > most + 1 else 1
-        return {box: depth // ceil(ranks / rows) for box, depth in self.depth.items()}
+        """Which row each box is in, with the rows about equally long; nothing if one will do."""
+        widths = [0.0] * (1 + max(self.depth.values()))
+        for box, depth in self.depth.items():
+            widths[depth] = max(widths[depth], width_of(self.labels[box]) + GAP)
+        rows = ceil(sum(widths) / ROW_WIDTH)
+        if sum(widths) < 1.15 * ROW_WIDTH:
+            return {}
+        middles = np.cumsum(widths) - np.array(widths) / 2
+        return {box: int(middles[depth] / sum(widths) * rows) for box, depth in self.depth.items()}
 
     def _layout(self) -> dict[str, str]:
         view, depth = self.view, self.depth
@@ -81,16 +95,18 @@ class Painter:
         else:
             tall = max(depth.values()) >= 8 and view.level == "operations"
         no_skips = all(depth[edge.end] == depth[edge.start] + 1 for edge in view.edges)
+        gap = "0.18" if view.level == "layers" else "0.32"
+        wide = "1.9" if self.figures.mode == "live" else "0.7"  # a page writes on these edges
         straight = self.crowded or (self.weights and no_skips)
         return {
             "rankdir": "TB" if tall else "LR",
             "bgcolor": "transparent",
             "pad": "0.08",
             "nodesep": "0.08" if self.crowded else "0.18",
-            "ranksep": "0.7" if self.crowded else "0.1" if self.weights else "0.32",
+            "ranksep": wide if self.crowded else "0.1" if self.weights else gap,
             "outputorder": "edgesfirst",
             "splines": "line" if straight else "spline",
-        }
+        } | ({"pack": "8", "packmode": "array_cit1"} if self.row else {})
 
     def _frames(self, graph: graphviz.Digraph, boxes: list[Box], depth: int) -> None:
         """Draw a line round the boxes of each opened group."""
@@ -98,13 +114,13 @@ class Painter:
         for box in boxes:
             if len(box.frames) > depth:
                 framed[box.frames[depth]].append(box)
-            elif depth:
+            else:
                 graph.node(self.ids[box])
         for frame, inside in framed.items():
-            title = table([row(words(self.label.title(frame), FAINT, bold=True))], border=0)
+            title = table([row(words(self.label.title(frame), FAINT, bold=True))], 0, padding=0)
             with graph.subgraph(name=f"cluster_{self.ids[inside[0]]}_{depth}") as cluster:
                 look = {"style": "rounded", "color": LINE, "labeljust": "l", "labelloc": "t"}
-                cluster.attr(label=f"<{title}>", margin="6", **look)
+                cluster.attr(label=f"<{title}>", margin="5", **look)
                 self._frames(cluster, inside, depth + 1)
 
     def _notes(self) -> list[str]:
@@ -141,9 +157,14 @@ class Painter:
             start, end, weight = self.ids[edge.start], self.ids[edge.end], edge.weight
             look = {"class": f"e{i}"}
             if not weight:
-                if self.row[edge.start] != self.row[edge.end]:
-                    look["constraint"] = "false"
-                graph.edge(start, end, label=self._on_edge(edge), minlen=gap, **look)
+                if self.row.get(edge.start) != self.row.get(edge.end):
+                    start = self._carried_over(graph, edge)
+                label = self._on_edge(edge)
+                if label and self.row:
+                    look["minlen"] = "2"  # or Graphviz, packing the rows, leaves the label out
+                elif label and self.view.level == "layers":
+                    look["weight"] = "0"  # so that a shared weight pulls no step out of line
+                graph.edge(start, end, label=label, **{"minlen": gap, **look})
                 continue
             share = sizes.get(weight, largest) / largest
             look |= {"penwidth": f"{0.5 + 1.3 * share:.2f}"}
@@ -155,13 +176,27 @@ class Painter:
                     graph.edge(boxed[weight], end)
                 continue
             # The edge runs through the weight's label, or through its box if it has one.
-            label = boxed.pop(weight, None) or self._weight(graph, f"w{i}", weight, edge)
-            columns[self.depth[edge.end]].append(label)
+            stop = boxed.pop(weight, None) or self._weight(graph, f"w{i}", weight, edge)
+            columns[self.depth[edge.end]].append(stop)
             fan = self.widths[edge.end.neurons[0].layer]  # more room where more edges cross
             crossing = "8" if len(self.weights) > 8 else "3" if fan > 1 else "1"
-            graph.edge(f"{start}:e", f"{label}:w", arrowhead="none", minlen=crossing, **look)
-            graph.edge(f"{label}:e", end, minlen="2", **look)
+            graph.edge(f"{start}:e", f"{stop}:w", arrowhead="none", minlen=crossing, **look)
+            graph.edge(f"{stop}:e", end, minlen="2", **look)
         return list(columns.values())
+
+    def _carried_over(self, graph: graphviz.Digraph, edge: Edge) -> str:
+        """An edge to a later row ends in the name of what it carries, and starts again from it."""
+        carried = {user.source(i).name: None for user, i in edge.uses} or [edge.start.out.name]
+        name = ", ".join(carried) if len(carried) <= 2 else self.label.title(edge.start)
+        tag = f"<{table([row(words(name, FAINT, bold=True))], border=0)}>"
+        start = self.ids[edge.start]
+        leaving, arriving = f"{start}_on", f"{start}_in{self.row[edge.end]}"
+        if leaving not in self.tags:
+            graph.edge(start, leaving)
+        for node in {leaving, arriving} - self.tags:
+            graph.node(node, tag)
+        self.tags |= {leaving, arriving}
+        return arriving
 
     def _weight(self, graph: graphviz.Digraph, name: str, weight: Item, edge: Edge) -> str:
         fill = FILL["parameter"]
@@ -178,10 +213,10 @@ class Painter:
         if self.local and len(edge.uses) == 1 and edge.end.kind == "value":
             item, i = edge.uses[0]
             if i in item.wanted and item.has_slopes:
-                rows.append(row(words(f"local {number(local_derivatives(item)[i])}", GRAD, 2)))
+                rows.append(row(words(f"local {number(local_derivatives(item)[i])}", GRAD)))
         if share := self.figures.share(edge.uses):
-            rows.append(row(words("share", FAINT), share))
-        return f"<{table(rows, border=0)}>" if rows else None
+            rows += [row(words("share", FAINT)), row(share)]
+        return f"<{table(rows, border=0, padding=1)}>" if rows else None
 
 
 def depths(view: View) -> dict[Box, int]:

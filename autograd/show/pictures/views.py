@@ -30,7 +30,12 @@ class View:
     """`shown` are all of the snapshot's items, or those in focus."""
 
     def __init__(
-        self, snapshot: Snapshot, shown: list[Item], parts: list[Box], apart: list[Item], may_bundle: bool = True
+        self,
+        snapshot: Snapshot,
+        shown: list[Item],
+        parts: list[Box],
+        apart: list[Item],
+        may_bundle: bool = True,
     ) -> None:
         self.snapshot, self.shown = snapshot, shown
         place = {item: i for i, item in enumerate(shown)}
@@ -74,7 +79,9 @@ def view(snapshot: Snapshot, level: Level | None, focus: Target | None) -> View:
         neurons = []  # the user has said how to fold them
 
     def attempt(parts: list[Box], most: int) -> View | None:
-        found = View(snapshot, items, parts, apart, may_bundle=False) if len(parts) <= most else None
+        found = (
+            View(snapshot, items, parts, apart, may_bundle=False) if len(parts) <= most else None
+        )
         return (
             found if found and len(found.boxes) <= most and len(found.edges) <= MAX_EDGES else None
         )

@@ -39,6 +39,7 @@ class Finding:
     remedy: str
     operands: list[Numbers] = field(default_factory=list)
     path: list[str] = field(default_factory=list)  # from there to the result
+    title: str = ""  # if not that of its kind
 
 
 @dataclass(repr=False)
@@ -52,7 +53,7 @@ class Diagnosis(Shown):
     def blocks(self) -> Blocks:
         blocks: Blocks = []
         for finding in self.findings:
-            blocks += [Heading(TITLES[finding.kind]), finding.what]
+            blocks += [Heading(finding.title or TITLES[finding.kind]), finding.what]
             if len(finding.path) > 1:
                 blocks.append(Maths("Path: " + elided(finding.path, " -> ")))
             blocks.append(f"Remedy: {finding.remedy}")
@@ -232,7 +233,8 @@ def _flat_units(snapshot: Snapshot) -> list[Finding]:
             f"{'nothing' if dead else 'almost nothing'} back: {elided(flat, ', ')}."
         )
         kind, remedy = ("dead", REVIVE) if dead else ("saturated", SCALE)
-        findings.append(Finding(kind, flat[0], op.name, what, remedy))
+        title = "Units that are off for this sample" if dead and samples == 1 else ""
+        findings.append(Finding(kind, flat[0], op.name, what, remedy, title=title))
     return findings[:8]
 
 

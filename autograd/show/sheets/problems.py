@@ -33,7 +33,7 @@ def problem(seed: Seed, size: int, topic: Topic) -> Node:
     with setting(hooks.recording, True), setting(hooks.group, None):
         while True:
             loss = TOPICS[topic](random, size)
-            if loss is not None and _shows_mistakes(loss):
+            if loss is not None and _shows_mistakes(loss, topic == "expression"):
                 return loss
 
 
@@ -135,11 +135,15 @@ TOPICS: dict[str, Callable[[Random, int], Node | None]] = {
 }  # fmt: skip
 
 
-def _shows_mistakes(loss: Node) -> bool:
-    """Whether no mistake that changes some step leaves all the leaves' gradients right."""
+def _shows_mistakes(loss: Node, even_throughout: bool) -> bool:
+    """Whether no mistake that changes some step leaves all the leaves' gradients right.
+
+    A network's shape is fixed, so a sign that is lost at every step may well cancel out.
+    """
     walk = Exercise(loss)
     solver, names = walk.marker.solver, [leaf.name for leaf in walk.narrator.learners]
     return all(
         any(not np.array_equal(way.answers.get(name, ()), solver.truth[name]) for name in names)
         for way in solver.wrong_ways()
+        if even_throughout or way.at != "throughout"
     )

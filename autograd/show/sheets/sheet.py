@@ -70,14 +70,10 @@ class Sheet:
     @cached_property
     def _svg(self) -> str:
         walk = self._walk
-        if walk.has_arrays:  # their numbers are in the grids
-            return Picture(
-                Painter(Figures(view(walk.snapshot, None, None), {}, "blank"), direction="right")
-            ).svg
-        shown = view(walk.snapshot, "operations", None)
+        shown = view(walk.snapshot, None if walk.has_arrays else "operations", None)
         direction: Direction = "down" if self._large else "right"  # the tables need the height
         figures = Figures(shown, walk.flow.grads) if self._solved else Figures(shown, {}, "blank")
-        return Picture(Painter(figures, direction=direction)).svg
+        return Picture(Painter(figures, direction=None if walk.has_arrays else direction)).svg
 
     def _page(self) -> str:
         parts = self._parts()

@@ -56,7 +56,10 @@ class Page:
         self.write = Pointable([int(np.size(x.value)) for x in arrays for _ in range(copies)])
 
     def _painter(self, shown: View) -> Painter:
-        return Painter(Figures(shown, {}, "live", self.timeline.room))
+        """A page is short of height, so only the whole picture may take several rows."""
+        in_rows = shown is self.whole and shown.level == "layers"
+        figures = Figures(shown, {}, "live", self.timeline.room)
+        return Painter(figures, direction=None if in_rows else "right")
 
     def still(self) -> str:
         """The whole picture, with every number in it."""
@@ -140,7 +143,11 @@ class Page:
         )
         buttons = '<button>Check</button> <button type="button" class="tell">Show me</button>'
         given = f'<div class="given">{self.write(quiz.given)}</div>'
-        form = f"<form>{given}{fields}<p>{buttons}</p></form>" if fields else ""
+        form = (
+            f'<form>{given}<div class="asks">{fields}</div><p>{buttons}</p></form>'
+            if fields
+            else ""
+        )
         body = self.write(step.body + self._nudges(step))
         phase, _, about = map(escape, step.title.partition("    "))
         return (

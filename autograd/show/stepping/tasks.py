@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..documents.blocks import BECOMES, EQUALS, Beside, Blocks, Grid, Maths, Working, equal
+from ..documents.blocks import APART, BECOMES, EQUALS, Beside, Blocks, Grid, Maths, Working, equal
 from ..maths.formulas import Call, Formula, Number, Symbol, in_numbers, pieces
 from ..maths.notation import is_flip, text
 from ..maths.numerals import Numbers, Position
@@ -67,7 +67,7 @@ class Task:
             return Maths(self.result, EQUALS, self.words)
         shapes = text(_as_shapes(self.formula, is_whole=True))
         after = str(np.shape(self.result.value) or "one number")
-        return Maths(self.result, EQUALS, self.formula, " " * 5, shapes, BECOMES, after)
+        return Maths(self.result, EQUALS, self.formula, APART, shapes, BECOMES, after)
 
 
 class Board:
@@ -84,7 +84,7 @@ class Board:
         distinct = {text(symbol): symbol for symbol in symbols}.values()
         parts: list[str | Formula] = []
         for single in (symbol for symbol in distinct if not np.ndim(symbol.value)):
-            parts += [",   ", single, EQUALS, Number(single.value, self.digits)]
+            parts += [APART, single, EQUALS, Number(single.value, self.digits)]
         grids: list[Blocks] = [[self.grid(symbol)] for symbol in distinct if np.ndim(symbol.value)]
         blocks: Blocks = [Maths(*parts[1:])] if parts else []
         return [*blocks, Beside(grids)] if grids else blocks
