@@ -137,10 +137,11 @@ def cross_entropy(
     has_labels, samples = truth.shape != shape, _divisor(scores.size // classes, reduction)
     if has_labels:
         check_shapes(shape[:-1], truth.shape, shape)
-        note_data(truth, becomes="target")
+        note_data(truth, becomes="target" if weight is None else "weighted_target")
         each, truth = truth.shape, one_hot(truth, classes).reshape(shape)
     else:
         require_distribution(truth)
+        note_data(truth, becomes="" if weight is None else "weighted_target")
         each = shape[:-1]
     if weight is not None:
         truth = truth * class_weights(weight, classes)
@@ -189,7 +190,9 @@ def _reduce(formula: Loss, prediction: Data, target: Data, reduction: Reduction)
             )
         loss = total(terms) if len(terms) > 1 else terms[0]
         return loss / n if n > 1 else loss
-    cells = as_tensor(formula(p, t if t.shape == p.shape else t.reshape(p.shape)))
+    paired = t if t.shape == p.shape else t.reshape(p.shape)
+    note_data(paired)
+    cells = as_tensor(formula(p, paired))
     if reduction == "none":
         return _in_shape(cells, t.shape)
     return cells.mean() if reduction == "mean" else cells.sum()

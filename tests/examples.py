@@ -1,4 +1,7 @@
-"""Published examples of backprop, and labels that try to be something other than text."""
+"""Published examples of backprop, labels that try not to be text, and a picture's words."""
+
+import re
+from xml.etree import ElementTree
 
 from autograd import Value, dot, total
 
@@ -30,3 +33,12 @@ def mazur():
 def labelled(label):
     x = Value(2.0, label)
     return (x * 3 - x) ** 2
+
+
+def texts(svg):
+    found = ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")
+    return [element.text or "" for element in found]
+
+
+def pixels(picture):
+    return [float(x) * 4 / 3 for x in re.findall(r'="(\d+)pt"', picture.svg)[:2]]

@@ -65,6 +65,17 @@ def test_first_look(run, capsys):
 
 
 @lesson
+def test_backward_pass(run):
+    demo = run("backward_pass", picture="backward_pass.html")
+    assert demo.sheet.check(demo.mine).marks == {"S": True}
+    assert demo.sheet.check(demo.right).ok
+    assert len(demo.right) == len(demo.mine) == 7
+    assert (demo.unmasked.mistake, demo.unmasked.carried) == ("ignored the mask", ["W1"])
+    assert demo.averaged.mistake == "mean instead of sum"
+    assert demo.accuracy() >= 0.95
+
+
+@lesson
 def test_backprop_by_hand(run):
     demo = run("backprop_by_hand", picture="backprop_by_hand.svg")
     assert_allclose(demo.found, [demo.d_w, demo.d_b])

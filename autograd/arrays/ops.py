@@ -80,8 +80,8 @@ def _flip(x: Array) -> Array:
 
 def _matmul_left(g: Array, a: Array, b: Array, out: Array) -> Array:
     if b.ndim == 1:
-        return g[..., None] * b
-    if a.ndim == 1:
+        return g * b if a.ndim == 1 else g[..., None] * b
+    if a.ndim == 1 and b.ndim > 2:
         return (b @ g[..., None])[..., 0]
     return g @ _flip(b)
 
@@ -89,7 +89,7 @@ def _matmul_left(g: Array, a: Array, b: Array, out: Array) -> Array:
 def _matmul_right(g: Array, a: Array, b: Array, out: Array) -> Array:
     if a.ndim == 1:
         return g * a if b.ndim == 1 else a[:, None] * g[..., None, :]
-    if b.ndim == 1:
+    if b.ndim == 1 and a.ndim > 2:
         return (g[..., None, :] @ a)[..., 0, :]
     if b.ndim == 2 and a.ndim > 2 and a.size and g.size:  # one product, not one per batch
         a, g = a.reshape(-1, a.shape[-1]), g.reshape(-1, g.shape[-1])

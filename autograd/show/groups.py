@@ -83,9 +83,9 @@ def as_loss(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def note_data(data: object, becomes: str = "") -> None:
-    """Name plain data that this group rearranges before it meets a node, so that no graph has it.
+    """Say which plain data the running group was given, so that it gets a box and a name.
 
-    `becomes` is a name for the array that the graph gets in its place.
+    The group may rearrange it before it meets a node. `becomes` is a name for what it is then.
     """
     if isinstance(data, np.ndarray) and hooks.recording.get() and (current := hooks.group.get()):
         current.data, current.becomes = data.copy(), becomes

@@ -53,9 +53,11 @@ class Solver:
         }
         grads = {self.flow.root: self.flow.seed}
         answers[self.flow.root.name] = self.flow.seed
+        lost: set[Item] = set()  # behind a shape that no one could go on with
         for item in self.back:
-            if item not in grads or np.shape(grads[item]) != item.shape:
-                continue  # a slip has left a shape that no one could go on with
+            if item in lost or np.shape(grads[item]) != item.shape:
+                lost.update(item.inputs)
+                continue
             pieces = self._pieces(item, grads[item], saved.get(item, item.saved), rounded or tidy)
             for i, (local, piece) in pieces.items():
                 source, made = item.source(i), slip if at in ("throughout", (item, i)) else None
@@ -63,17 +65,18 @@ class Solver:
                     piece, local = wrong, self._slipped_local(made, item, i, local)
                 if np.shape(piece) == source.shape:
                     piece = source.unfrozen(piece)
-                if (
-                    np.shape(grads.get(source, 0.0)) == np.shape(piece)
-                    and made is not KEPT_THE_LAST
-                ):
-                    piece = grads.get(source, 0.0) + piece
+                if source in grads and np.shape(grads[source]) != np.shape(piece):
+                    lost.add(source)
+                elif source in grads and made is not KEPT_THE_LAST:
+                    piece = grads[source] + piece
                 if local is not None:
                     answers.setdefault(f"local {item.name} {source.name}", local)
                 answers.pop(source.name, None)  # its place is where it becomes final
                 grads[source] = answers[source.name] = tidy(piece)
+        for item in lost:
+            answers.pop(item.name, None)
         for leaf in self.learners:
-            if self.lr is not None and np.shape(grads.get(leaf, [])) == leaf.shape:
+            if self.lr is not None and leaf not in lost and np.shape(grads[leaf]) == leaf.shape:
                 step = self.lr * grads[leaf] * (1 if at == "update" else -1)
                 answers[f"new {leaf.name}"] = (read or tidy)(leaf.value) + step
         return answers

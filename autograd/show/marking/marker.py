@@ -57,13 +57,18 @@ class Marker:
     def __init__(self, solver: Solver) -> None:
         self.solver, self.flow, self.truth = solver, solver.flow, solver.truth
         self.old = {f"new {leaf.name}": leaf.value for leaf in solver.learners}
+        self.upstream: dict[str, float] = {}
+        for item, i in solver.edges:
+            name = item.source(i).name
+            size = largest(self.flow.grads[item]) if item.shape else 0.0
+            self.upstream[name] = max(size, self.upstream.get(name, 0.0))
 
     def mark(self, given: Mapping[Asked, Answer]) -> Report:
         entries = given.items() if isinstance(given, Mapping) else ()
         typed = {
-            (name := self._name(key)): _read(key, answer, np.shape(self.truth[name]))
+            (name := self._name(key)): _read(key, answer, self.truth[name])
             for key, answer in entries
-            if answer is not None and not (isinstance(answer, str) and not answer.strip())
+            if not _is_blank(answer)
         }
         if not typed:
             raise ValueError("Give some answers by name, as in check({'w': -0.5}).")
@@ -83,7 +88,11 @@ class Marker:
         as_read, *worked = [run[name] for run in self._by_hand] or [self.truth[name]]
         also = [as_read] if np.ndim(as_read) else self._locals.get(name, [])[:]
         also += [run[name] for run in self._other_conventions]
-        return Question(self.truth[name], self.old.get(name, 0.0), also, [as_read, *worked], slips)
+        question = Question(
+            self.truth[name], self.old.get(name, 0.0), also, [as_read, *worked], slips
+        )
+        question.upstream = self.upstream.get(name, 0.0)
+        return question
 
     @cached_property
     def _slips(self) -> dict[str, list[tuple[str, Numbers]]]:
@@ -127,23 +136,32 @@ class Marker:
         def fits(way: Way, name: str) -> bool:
             if name not in way.answers:
                 return False
+            answer = typed[name]
+            if np.ndim(way.answers[name]) == 1 and np.size(answer) == np.size(way.answers[name]):
+                answer = np.ravel(answer)
             if np.array_equal(way.answers[name], self.truth[name]):
                 return report.marks[name]
-            return (
-                Question(way.answers[name], self.old.get(name, 0.0)).verdict(typed[name]) == RIGHT
-            )
+            return Question(way.answers[name], self.old.get(name, 0.0)).verdict(answer) == RIGHT
 
         # The mistake must give the first wrong answer, and leave the right ones before it right.
         likely = [
-            (way._replace(answers={}), [name for name in typed if fits(way, name)])
+            (
+                way._replace(answers={first: way.answers[first]}),
+                [name for name in typed if fits(way, name)],
+            )
             for way in self.solver.wrong_ways()
             if all(fits(way, name) for name in (first, *earlier))
         ]
         if not likely:
             report.advice += _difference(typed[first], self.truth[first], self.old.get(first, 0.0))
             return
-        way, explained = max(likely, key=lambda pair: len(pair[1]))
-        others = [other for other, names in likely if len(names) == len(explained)]
+        scores = [
+            (len(names), _is_exactly(typed[first], way.answers[first])) for way, names in likely
+        ]
+        way, explained = likely[scores.index(max(scores))]
+        others = [
+            other for (other, _), score in zip(likely, scores, strict=True) if score == max(scores)
+        ]
         report.mistake = way.mistake
         report.carried = [name for name in explained if name != first and not report.marks[name]]
         if way.at == "update":
@@ -164,6 +182,8 @@ class Marker:
         """The name in `truth` for a node, or for any way of writing what is asked."""
         if isinstance(key, Node):
             key = self.flow.snapshot.find(key).name
+        if isinstance(key, str) and key not in self._spellings:
+            key = key.replace("∂", "d")
         if key not in self._spellings:
             asked = ", ".join(self.truth)
             raise ValueError(f"The sheet does not ask for {key!r}. It asks for: {asked}.")
@@ -184,11 +204,23 @@ class Marker:
         return {to_ascii(words): name for words, name in spellings.items()} | spellings
 
 
-def _read(key: Target, answer: Data | str, shape: tuple[int, ...]) -> Numbers:
-    """An answer as numbers. A row or a column will do for a flat array."""
+def _is_blank(answer: object) -> bool:
+    return answer is None or (isinstance(answer, str) and not answer.strip())
+
+
+def _read(key: Target, answer: Answer, right: Numbers) -> Numbers:
+    """An answer as numbers, but for blank cells. A row or a column will do for a flat array."""
+    shape = np.shape(right)
     if isinstance(answer, (str, list, tuple)):
         cells = np.array(answer, object)
-        answer = np.reshape([_number(key, cell) for cell in cells.flat], cells.shape)
+        can_skip = cells.shape == shape and not all(map(_is_blank, cells.flat))
+        answer = np.reshape(
+            [
+                np.ravel(right)[i] if can_skip and _is_blank(cell) else _number(key, cell)
+                for i, cell in enumerate(cells.flat)
+            ],
+            cells.shape,
+        )
     array = as_array(
         answer.peek() if isinstance(answer, Node) else answer, f"the answer for {key!r}"
     )
@@ -205,6 +237,10 @@ def _number(key: Target, cell: object) -> float:
             f"The answer for {key!r} has {cell!r}. Write a number, such as -0.5 or 1/3."
         )
     return found
+
+
+def _is_exactly(answer: Numbers, other: Numbers) -> bool:
+    return largest(np.ravel(answer) - np.ravel(other)) <= 1e-12 * largest(other)
 
 
 def _shapes(answer: Numbers, right: Numbers) -> str:

@@ -10,12 +10,14 @@ import numpy as np
 from ...arrays import reductions
 from ...arrays.chain import unbroadcast
 from ...arrays.ieee import as_ieee, quiet
-from ...arrays.ops import matmul, reshape
+from ...arrays.indexing import index
+from ...arrays.ops import ArrayOp, matmul, reshape
 from ...arrays.tensor import Tensor
 from ...scalar import ops, sums
 from ..maths.formulas import Call, Formula, Symbol, evaluate, rewritten
 from ..maths.notation import is_flip
 from ..maths.numerals import Numbers
+from ..reading.flow import local_derivatives
 from ..reading.items import Item
 from ..reading.losses import Loss
 from ..reading.rules import rule
@@ -96,7 +98,7 @@ def _reshaped_to_fit(edge: Edge) -> Numbers | None:
 
 
 def _left_transposed(edge: Edge) -> Numbers | None:
-    return edge.right.T if edge.right.ndim == 2 else None
+    return edge.right.T if edge.last_op and edge.last_op.op is matmul else None
 
 
 def _not_summed(edge: Edge) -> Numbers | None:
@@ -108,7 +110,8 @@ def _summed_the_other_way(edge: Edge) -> Numbers | None:
     every, last = _not_summed(edge), edge.last_op
     if every is None or last is None or np.ndim(every) != 2 or np.ndim(last.value) != 1:
         return None
-    return np.sum(every, axis=1 - np.ravel(last.settings[0])[0] % 2)
+    wrong = np.sum(every, axis=1 - np.ravel(last.settings[0])[0] % 2)
+    return wrong.reshape(edge.right.shape) if wrong.size == edge.right.size else wrong
 
 
 def _not_divided(edge: Edge) -> Numbers | None:
@@ -134,13 +137,40 @@ def _averaged(edge: Edge) -> Numbers | None:
         return edge.right * np.size(edge.item.value) / max(edge.right.size, 1)
     if last and last.op is reductions.total:
         return edge.right * edge.right.size / max(np.size(last.args[0].value), 1)
-    return edge.right / np.shape(last.args[0].value)[-1] if last and last.op is matmul else None
+    weight = edge.source
+    while isinstance(weight.op, ArrayOp) and weight.op.moves:
+        weight = weight.inputs[0]
+    is_over_batch = last and last.op is matmul and not weight.op
+    return edge.right / np.shape(last.args[0].value)[-1] if last and is_over_batch else None
 
 
-def _unmasked(edge: Edge) -> Numbers | None:
+def _loss_averaged(axes: int | None, edge: Edge) -> Numbers | None:
+    """Over its samples, or over all its cells."""
+    is_sum = isinstance(edge.op, Loss) and all(_divisor(item) == 1 for item in edge.op.inside)
+    return edge.right / np.prod(edge.source.shape[:axes]) if is_sum else None
+
+
+def _unmasked(with_scale: bool, edge: Edge) -> Numbers | None:
+    """Dropout's scale, in the mask or just after it, may be forgotten along with it or not."""
     other = edge.item.operands[1 - edge.i] if edge.op is ops.mul else None
-    masks = edge.op in (*ops.SELECTING, ops.leaky_relu) or (other and is_mask(other))
-    return edge.with_local(1.0) if masks and edge.on_tensors else None
+    if not edge.on_tensors:
+        return None
+    if not other or not is_mask(other):
+        return edge.with_local(1.0) if edge.op in (*ops.SELECTING, ops.leaky_relu) else None
+    if with_scale:
+        return edge.with_local(np.max(other.value))
+    user, i = edge.item.uses[0] if edge.item.uses else (None, 0)
+    is_scaled = user and user.op in (ops.mul, ops.div) and user.operands[1 - i] is None
+    return edge.with_local(1 / local_derivatives(user)[i] if user and is_scaled else 1.0)
+
+
+def _assigned(edge: Edge) -> Numbers | None:
+    """dW[ids] = dE, or +=, either of which keeps only the last of a repeated id."""
+    if edge.op is not index:
+        return None
+    gradient = np.zeros(edge.source.shape)
+    gradient[edge.item.saved[1]] = edge.upstream
+    return gradient
 
 
 def is_mask(item: Item) -> bool:
@@ -205,10 +235,12 @@ SLIPS = [  # where several give the same numbers, the first is the likeliest
     Slip(UNSUMMED, _summed_the_other_way),
     Slip(ONE_OVER_N, _not_divided),
     Slip(MEAN, _averaged),
-    Slip(MASK, _unmasked),
+    *(Slip(MEAN, partial(_loss_averaged, axes)) for axes in (1, None)),
+    *(Slip(MASK, partial(_unmasked, with_scale)) for with_scale in (False, True)),
     Slip(UPSTREAM, _no_upstream),
     Slip(SIGN, lambda edge: -edge.right),
     Slip(SWAPPED, _swapped),
     Slip(F_FOR_SLOPE, _value_for_slope),
     Slip(OVERWROTE, _left_out),
+    Slip(OVERWROTE, _assigned),
 ]

@@ -39,9 +39,10 @@ class Band(NamedTuple):
 class Question:
     """For a new weight, give the `old` one: it is the step that counts, not the weight.
 
-    also     other answers that are right as they stand
-    worked   what comes of working with rounded numbers
-    slips    gives each mistake with its answer. It is called only if it is needed.
+    also      other answers that are right as they stand
+    worked    what comes of working with rounded numbers
+    upstream  the size of the gradients that an array's was added up from
+    slips     gives each mistake with its answer. It is called only if it is needed.
     """
 
     exact: Numbers
@@ -50,6 +51,7 @@ class Question:
     worked: list[Numbers] = field(default_factory=list)
     slips: Callable[[], Iterable[tuple[str, Numbers]]] = tuple
     digits: int = 4
+    upstream: float = 0.0
 
     def verdict(self, answer: Numbers) -> str | None:
         """RIGHT, the name of a mistake, or None for one that has no name."""
@@ -77,9 +79,12 @@ class Question:
         return answer - self.old if np.ndim(self.old) in (0, np.ndim(answer)) else answer
 
     def _tight(self, middle: Numbers, verdict: str) -> Band:
-        """An array's cells may be as far off as float32 or finite differences would leave them."""
-        share = 1e-4 if np.ndim(middle) else 0.002
-        return Band(middle, share * largest(self._step(middle)) + NOISE, verdict)
+        """An array's cells may be as far off as float32 would leave them."""
+        step = np.abs(self._step(middle))
+        if not np.ndim(middle):
+            return Band(middle, 0.002 * step + NOISE, verdict)
+        cancelled = 3e-6 * max(largest(step), self.upstream) + 2e-7 * np.abs(middle)
+        return Band(middle, 1e-4 * step + cancelled + NOISE, verdict)
 
     def _rough(self, middle: Numbers, worked: list[Numbers], verdict: str) -> Iterator[Band]:
         """Within 1%, or rounded, or as near as rounded working comes; but never the wrong way."""
@@ -87,6 +92,10 @@ class Question:
         if np.ndim(middle):
             drift = max(largest(run - middle) for run in [*worked, np.round(middle, 2)])
             yield Band(middle, 0.01 * np.abs(step) + min(1.5 * drift, 0.1 * largest(step)), verdict)
+            rounded = (np.round(middle, places) for places in (2, 3, 4))
+            yield from (
+                Band(x, NOISE, verdict) for x in rounded if np.sum(self._step(x) * step) > 0
+            )
             return
         drift = max((largest(run - middle) for run in worked), default=0)
         yield Band(middle, min(1.5 * drift, 0.25 * largest(step)), verdict)

@@ -9,6 +9,7 @@ import numpy as np
 from ...arrays import reductions
 from ...arrays.indexing import index
 from ...arrays.ops import ArrayOp, JoiningOp, OpaqueOp, matmul, transpose
+from ...engine import Op
 from ...scalar import ops, sums
 from ..letters import HIGH, LOW, printable, to_ascii
 from .formulas import Call, Formula, Number, Symbol, times
@@ -110,7 +111,7 @@ class Text:
             return Piece(left + self.sign(formula) + right, binds)
         if isinstance(op, ArrayOp) and not isinstance(op, OpaqueOp):
             return self.array_op(formula, op, args)
-        return self.function("maximum" if op is ops.first_max else op.name, args)
+        return self.function(op_name(op), args)
 
     def function(self, name: str, args: list[Piece]) -> Piece:
         return Piece(f"{self.words(printable(name))}({', '.join(arg.words for arg in args)})")
@@ -187,6 +188,10 @@ class Latex(Text):
 
 
 text, latex = Text(), Latex()
+
+
+def op_name(op: Op) -> str:
+    return "maximum" if op is ops.first_max else op.name
 
 
 def is_flip(formula: Formula) -> bool:

@@ -54,7 +54,7 @@ class Picture:
 
     def open(self, name: str) -> "Picture":
         """The picture of what is inside a box. Give its title, or the start of that."""
-        painter, old = self._painter, self._painter.figures
+        painter = self._painter
         drawn = [box for shown in painter.view.boxes for box in (shown, *shown.frames) if box.opens]
         elided_steps = [step for box in drawn for step in box.members if step.turn and step.opens]
 
@@ -74,7 +74,11 @@ class Picture:
         if not found:
             names = ", ".join(dict.fromkeys(repr(painter.label.title(box)) for box in drawn))
             raise ValueError(f"No box here is called {name!r}. These open: {names or 'none'}.")
-        figures = Figures(painter.view.opened(found[0]), old.grads, old.mode)
+        return self._inside(found[0])
+
+    def _inside(self, box: Box) -> "Picture":
+        painter, old = self._painter, self._painter.figures
+        figures = Figures(painter.view.opened(box), old.grads, old.mode)
         return Picture(Painter(figures, local=painter.local, direction=painter.direction))
 
     def _repr_svg_(self) -> str:

@@ -51,7 +51,7 @@ def _slices(
 ) -> Iterator[tuple[str, Array]]:
     """What a loop over the first or second axis would take."""
     for name, array in arrays:
-        for axis, before in enumerate(["", ":, "][: array.ndim - 1]):
+        for axis, before in enumerate(["", ":, "] if array.ndim > 1 else []):
             steps = np.moveaxis(array, axis, 0)
             if steps[0].squeeze().shape in shapes and len(steps) <= MOST_LISTED:
                 yield from ((f"{name}[{before}{i}]", step) for i, step in enumerate(steps))

@@ -34,6 +34,7 @@ class Item:
     name: str = ""
     is_named: bool = False  # by the user, with a label or a variable
     groups: tuple[Group, ...] = ()  # that it was computed in, outermost first
+    is_noted: bool = False  # whether it is the data that a layer or a loss was given
     origin: Item | None = None  # data that went into it before the graph began
 
     @property

@@ -17,13 +17,14 @@ from .snapshot import Snapshot
 
 
 class Loss(OpaqueOp):
-    """`inside` are its ops, and `given` what they take from outside, in the first snapshot."""
+    """`inside` are its ops, and `given` its prediction and target, in the first snapshot."""
 
     def __init__(self, name: str, inside: list[Item]) -> None:
         super().__init__(name, "", self._forward, self._backward)
         own = set(inside)
         self.inside = inside
-        self.given = list({x: None for item in inside for x in item.inputs if x not in own})
+        taken = {x: None for item in inside for x in item.inputs if x not in own}
+        self.given = [x for x in taken if x.kind != "data" or x.is_noted or x.origin]
         self.given.sort(key=lambda item: not item.tracked)
 
     def _forward(self, *given: Numbers) -> Numbers:
@@ -49,12 +50,17 @@ def with_whole_losses(snapshot: Snapshot) -> Snapshot:
     if not losses:
         return snapshot
     hidden = {item for loss in losses.values() for item in loss.inside[:-1]}
+    for loss in losses.values():  # and the masks that it made for itself
+        made = {x for item in loss.inside for x in item.inputs}.difference(loss.given)
+        hidden |= {x for x in made if not x.op and all(_loss_around(user) for user, _ in x.uses)}
+    hidden -= {source for loss in losses.values() for source in loss.given}
     twins: dict[Item, Item] = {}
     for item in snapshot.items:
         if item in hidden:
             continue
         twin = twins[item] = replace(item, uses=[])
-        if loss := losses.get(item):
+        if item in losses:
+            loss = losses[item]
             twin.op, twin.operands = loss, list(loss.given)
             twin.saved = (*(source.value for source in loss.given), item.value)
             twin.wanted = tuple(i for i, source in enumerate(loss.given) if source.tracked)

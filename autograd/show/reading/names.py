@@ -113,7 +113,7 @@ def _places(items: list[Item], neurons: list[Neuron]) -> dict[Item, str]:
         in_loss = any(any(map(is_loss, user.groups)) for user, _ in item.uses or [(item, 0)])
         if item.origin:
             places[item.origin] = "y" if in_loss else "X"
-        elif item.kind == "data" and in_loss:
+        elif item.is_noted and in_loss:
             places[item] = "y"
     built = [neuron for neuron in neurons if neuron.owner is not None]
     layers = max((neuron.layer for neuron in built), default=0)

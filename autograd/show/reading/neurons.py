@@ -10,7 +10,7 @@ from .models import is_linear
 
 ACTIVATIONS = {ops.relu, ops.leaky_relu, ops.gelu, ops.softplus, ops.tanh, ops.sigmoid}
 SUMS = {ops.add, sums.dot, sums.total}
-MAX_PARTS = 10_000
+MAX_PARTS, LONG_SUM = 10_000, 50
 
 
 @dataclass(eq=False)
@@ -52,9 +52,13 @@ def find_neurons(items: list[Item], roots: list[Item]) -> list[Neuron]:
     taken: set[Item] = set()
     for item in reversed(items):
         is_sum = item.op in SUMS or is_linear(item.op)
-        if is_sum and item not in taken and (neuron := _neuron(item, roots)):
+        if not is_sum or item in taken:
+            continue
+        parts: list[Item] = []
+        if neuron := _neuron(item, roots, parts):
             found.append(neuron)
-            taken.update(neuron.parts)
+        if neuron or len(parts) > LONG_SUM:  # trying each shorter sum in it would be quadratic
+            taken.update(parts)
     found.reverse()
     owners: dict[Node, int] = {}
     depth: dict[Item, int] = {}
@@ -70,11 +74,10 @@ def find_neurons(items: list[Item], roots: list[Item]) -> list[Neuron]:
     return found
 
 
-def _neuron(net: Item, roots: list[Item]) -> Neuron | None:
-    """Read `net` as a sum of weight * input, with at most one bias."""
+def _neuron(net: Item, roots: list[Item], parts: list[Item]) -> Neuron | None:
+    """Read `net` as a sum of weight * input, with at most one bias. It fills `parts` as it goes."""
     pairs: list[tuple[Item, Item | None]] = []
     biases: list[Item] = []
-    parts: list[Item] = []
     todo: list[Item | None] = [net]
     while todo:
         item = todo.pop()

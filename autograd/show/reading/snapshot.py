@@ -106,9 +106,12 @@ class Snapshot:
         known = self.items[:]
         for group, taker in takers.items():
             origin = self._data_item(np.asarray(group.data, float))
-            taker.origin = None if origin is taker else origin
-            if taker.origin and taker.kind == "data":
-                taker.node.label = group.becomes
+            origin.is_noted = True
+            is_used = any(group in user.groups for user, _ in origin.uses)
+            if not is_used:
+                taker.origin = origin
+                if taker.kind == "data":
+                    taker.node.label = group.becomes
         self.items = list({x: None for item in known for x in (item.origin, item) if x})
 
     def find(self, what: Target) -> Item:

@@ -24,10 +24,13 @@ LIKELIHOODS: dict[str, Callable[..., Any]] = {
     "cross_entropy": lambda p, t: t * ops.log(p),
     "binary_cross_entropy": lambda p, t: t * ops.log(p) + (1 - t) * ops.log(1 - p),
 }
-SLOPES: dict[str, Callable[..., Any]] = {
-    "cross_entropy": lambda p, t: p - t,  # for the scores behind the probabilities
-    "binary_cross_entropy": lambda p, t: (p - t) / (p * (1 - p)),
-    "binary_cross_entropy_with_logits": lambda z, t: ops.sigmoid(z) - t,
+SLOPES: dict[str, list[Callable[..., Any]]] = {
+    "cross_entropy": [  # for the scores behind the probabilities; the second has class weights
+        lambda p, t: p - t,
+        lambda p, t: p * t.sum(axis=-1, keepdims=True) - t,
+    ],
+    "binary_cross_entropy": [lambda p, t: (p - t) / (p * (1 - p))],
+    "binary_cross_entropy_with_logits": [lambda z, t: ops.sigmoid(z) - t],
 }
 
 
@@ -50,36 +53,43 @@ class Textbook:
 
     def forward(self) -> tuple[list[tuple[Symbol, Formula]], Formula | None]:
         """What to compute first, and then the formula of the loss."""
-        first, each = self.first, self._form(LIKELIHOODS)
+        first, form = self.first, LIKELIHOODS.get(self.loss.name)
+        each = form and traced(form, self.prediction, self.target)
         picked = traced(lambda p, t: (p * t).sum(axis=-1), self.prediction, self.target)
-        if first and picked and self.loss.given[-1].origin:  # the target marks the true class
+        if first and picked and np.isin(self.target.value, (0, 1)).all():  # it marks the true class
             true = Symbol(picked.value, "p_true")
             first, each = [*first, (true, picked)], call(ops.log, true)
-        whole = traced(np.sum, each) if each and np.shape(each.value) != self.item.shape else each
-        for formula in self._summed_or_averaged(whole and call(ops.neg, whole)):
+        if each and np.shape(each.value) != self.item.shape:
+            each = traced(lambda x: x.sum(axis=-1 if self.item.shape else None), each)
+        for formula in self._summed_or_averaged(each and call(ops.neg, each)):
             if _gives(formula, self.item.value):
                 return first, formula
         return [], self.written.get(self.loss.inside[-1])
 
     def backward(self, i: int, upstream: Formula) -> Formula | None:
         """What operand i receives."""
-        slope = None if self.item.shape else self._form(SLOPES)
-        if slope and self.first and not self.item.source(i).shape:  # one score of one sample
-            at = tuple(map(int, np.unravel_index(i % np.size(slope.value), np.shape(slope.value))))
+        forms = SLOPES.get(self.loss.name, [])
+        slopes = [traced(form, self.prediction, self.target) for form in forms]
+        slopes += [self.written.get(x) for x in self.loss.inside if x.op is ops.clip]  # huber's
+        if self.first and not self.item.source(i).shape:  # one score of one sample
+            shape = np.shape(self.prediction.value)
+            at = tuple(map(int, np.unravel_index(i % np.prod(shape), shape)))
             cells = (call(index, whole, settings=(at,)) for whole in (self.prediction, self.target))
-            slope = call(ops.sub, *cells)
-        for formula in self._summed_or_averaged(slope):
-            if _gives(formula, self.pieces[i]):
-                return product(upstream, formula)
+            slopes = [call(ops.sub, *cells)] if np.shape(self.target.value) == shape else []
+        if self.first and self.item.shape:  # each sample's upstream goes to its row of scores
+            each_row: Formula = call(index, upstream, settings=((..., None),))
+        else:
+            each_row = upstream
+        for formula in (x for slope in slopes for x in self._summed_or_averaged(slope)):
+            fits = np.ndim(each_row.value) in (0, np.ndim(formula.value))
+            if fits and _gives(formula, self.pieces[i]):
+                return product(each_row, formula)
         return rule(self.item, i, upstream, self.written)
 
-    def _form(self, forms: dict[str, Callable[..., Any]]) -> Formula | None:
-        if self.loss.name not in forms:
-            return None
-        return traced(forms[self.loss.name], self.prediction, self.target)
-
     def _summed_or_averaged(self, formula: Formula | None) -> list[Formula]:
-        return [formula, call(ops.div, formula, Number(self.samples))] if formula else []
+        """It as it is, over the number of samples, and over their total weight."""
+        counts = [Number(self.samples), traced(np.sum, self.target)]
+        return [formula, *(call(ops.div, formula, n) for n in counts if n)] if formula else []
 
 
 def _gives(formula: Formula, value: Numbers) -> bool:

@@ -5,21 +5,26 @@ from dataclasses import replace
 import numpy as np
 
 from ...arrays.indexing import index, take
-from ...arrays.ops import ArrayOp
+from ...arrays.ops import ArrayOp, matmul
 from ...scalar import ops, sums
 from ..documents.blocks import BECOMES, EQUALS, Blocks, Maths, Table, Working, equal
 from ..maths.cells import MOST_TERMS
 from ..maths.formulas import Formula, Number, Symbol, call, in_numbers, rewritten, times
-from ..maths.notation import SUM, text
+from ..maths.notation import SUM, op_name, text
 from ..maths.numerals import Position, number, tidy
 from ..reading.items import Item
 from ..reading.losses import Loss
+from ..reading.models import is_linear
 from ..reading.rules import local_rule, rule
 from .narrator import Narrator
 from .steps import Row, Step
 from .tasks import Task
 
 MOST_CARDS = 12  # past this many single numbers, an op on arrays lists them in a table
+CROSS_ENTROPY = (
+    "A sample's loss is log(sum(exp(scores))) less the score of its true class. For each score, "
+    "the slope of the first part is its probability, and that of the second is the target."
+)
 
 
 class Backward:
@@ -37,8 +42,8 @@ class Backward:
         step.tasks, step.body = (
             self._on_numbers() if self.item.is_scalar_step else self._on_arrays()
         )
-        if classes := self.tell.classes(self.item):
-            step.body.insert(0, classes)
+        if why := self._why(step.tasks):
+            step.body.insert(0, why)
         latest = {row.to: row for row in step.rows}
         if waiting := [name for name, row in latest.items() if row.use < row.uses]:
             listed = ", ".join(waiting) if len(waiting) <= 8 else f"{len(waiting):,} of these"
@@ -174,9 +179,12 @@ class Backward:
         task.operands, task.remark = (i,), remark
         if row.before is None:
             return [task]
-        before = tell.gradient(source, self.flow.after(source, row.use - 1), "before")
+        note = f"after use {row.use - 1}" if row.use > 2 else f"from use 1 of {row.uses}"
+        before = tell.gradient(source, self.flow.after(source, row.use - 1), note)
         total = call(ops.add, before, share)
-        result = tell.gradient(source, total.value, "so far" if row.use < row.uses else "")
+        result = tell.gradient(
+            source, total.value, f"after use {row.use}" if row.use < row.uses else ""
+        )
         return [task, Task("gradient", result, total, tell.digits)]
 
     def _broadcast(self, source: Item) -> str:
@@ -203,6 +211,18 @@ class Backward:
             products.append(Symbol(rest, f"{len(others)} more"))
         return call(sums.total, *products) if products else None
 
+    def _why(self, tasks: list[Task]) -> str:
+        """Where a rule on arrays comes from."""
+        if self.op is matmul or is_linear(self.op):
+            return (
+                f"Each cell of an input went into several cells of {self.item.name}, so it gets "
+                "upstream x local added up over those. That sum is a matrix product."
+            )
+        if isinstance(self.op, Loss) and self.op.name == "cross_entropy":
+            needs = {symbol.name for task in tasks for symbol in task.needs}
+            return CROSS_ENTROPY if "probability" in needs else ""
+        return ""
+
     def _why_zero(self, row: Row) -> str | None:
         if np.any(row.product) or not np.size(row.product):
             return None
@@ -215,7 +235,7 @@ class Backward:
         if op is ops.relu:
             return f"Zero, because the ReLU's input was {x}: it is switched off, and flat there."
         if op in ops.SELECTING or (isinstance(op, ArrayOp) and op.selects):
-            return f"Zero, because {op.name} did not select {row.to}."
+            return f"Zero, because {op_name(op)} did not select {row.to}."
         if op in (ops.sigmoid, ops.tanh):
             return f"Zero, because {op.name} is saturated: at an input of {x} it is flat."
         if op is ops.absolute:

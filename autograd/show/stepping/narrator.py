@@ -95,8 +95,11 @@ class Narrator:
             said.append(f"In a name such as {raised[-1]}, the raised number is the layer.")
         if any(item.shape for item in self.items):
             said.append(
-                "An array's gradient has the array's own shape. A @ B is the matrix product, A.T "
-                "the transpose, and A * B goes cell by cell. Rows and columns count from 0."
+                "A shape such as (5, 3) is rows by columns; in a batch, each row is a sample. "
+                "Both count from 0. Axis 0 runs down the rows, and axis -1 along each. A @ B is "
+                "the matrix product, A.T the transpose, and A * B goes cell by cell (typeset, a "
+                "dot in a ring). A true comparison counts as 1. An array's gradient has the "
+                "array's own shape."
             )
         return said
 
@@ -127,12 +130,15 @@ class Narrator:
         return [symbol(x) for operand in item.inputs for x in (operand.origin, operand) if x]
 
     def classes(self, item: Item) -> str:
-        """What the target of a cross-entropy is, if it was made from class numbers."""
+        """What the target of a cross-entropy is, if it was made from other data."""
         if not isinstance(item.op, Loss) or not (target := item.inputs[-1]).origin:
             return ""
+        if target.origin.shape == target.shape:
+            return f"{target.name} is {target.origin.name} times the weight of each class."
+        mark = "1" if np.isin(target.value, (0, 1)).all() else "its class's weight"
         return (
-            f"{target.origin.name} has each sample's true class, which {target.name} marks in that "
-            "sample's row. The probabilities are the softmax of the scores."
+            f"{target.origin.name} has each sample's true class. In that sample's row, "
+            f"{target.name} marks it with {mark}."
         )
 
     def seed(self) -> Step:
@@ -158,7 +164,7 @@ class Narrator:
         step.body = [Table(["name", f"gradient of {self.root.name}"], rows)] if rows else []
         step.body += self.board.show(self.gradient(end) for end in ends if end.shape)
         step.body.append(
-            f"Raising a number a little moves {self.root.name} by its gradient times as much."
+            f"Raise a number a little, and {self.root.name} moves by that much times its gradient."
         )
         return step
 

@@ -14,7 +14,7 @@ function addTo(parent, tag, attributes) {
 // Shrink the picture to fit, but never below what can be read: then it scrolls.
 function fitPicture() {
   const { width, height } = svgs[drawn].viewBox.baseVal;
-  const scale = Math.max(0.95, Math.min(figure.clientWidth / width, (figure.offsetHeight - 4) / height, 2.4));
+  const scale = Math.max(0.9, Math.min(figure.clientWidth / width, (figure.offsetHeight - 4) / height, 2.4));
   svgs[drawn].style.width = `${Math.floor(width * scale)}px`;
 }
 

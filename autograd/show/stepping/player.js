@@ -25,7 +25,6 @@ function show(step, remember = "replaceState") {
   back.disabled = at === 0;
   next.disabled = at === last;
   prepareCells(sections[at]);
-  share();
   showPicture(walk.steps[at], at, known());
   bringIntoView(sections[at]);
   if (at === barrier) isOpen(at).focus();
@@ -34,15 +33,13 @@ function show(step, remember = "replaceState") {
   if (!isFramed) history[at === before ? "replaceState" : remember](null, "", address);
 }
 
-// The step gets the height that it needs, while the picture keeps enough to find one's place.
+// The picture keeps one height for all the steps, and matrices need most of the rest.
 function share() {
   if (isFramed) return;
   const room = figure.offsetHeight + panel.offsetHeight;
-  const { width, height } = svgs[walk.steps[at]].viewBox.baseVal;
+  const { width, height } = svgs[0].viewBox.baseVal;
   const whole = height * Math.max(0.95, Math.min(figure.clientWidth / width, 2.4)) + 4;
-  const needed = Math.max(sections[at].offsetHeight, 0.42 * room);
-  const least = Math.min(height + 4, (sections[at].querySelector(".grid") ? 0.22 : 0.4) * room);
-  figure.style.height = `${Math.min(whole, Math.max(least, room - needed))}px`;
+  figure.style.height = `${Math.min(whole, (panel.querySelector(".grid") ? 0.25 : 0.46) * room)}px`;
 }
 
 function bringIntoView(section) {
@@ -60,14 +57,20 @@ function bringIntoView(section) {
 
 function check() {
   const open = markAnswers(sections[at], walk.asks[at]);
-  if (open) return open.focus(), open.select();
-  show(at);
-  next.focus({ preventScroll: true });
+  if (open) {
+    open.focus();
+    open.select();
+  } else {
+    show(at);
+    next.focus({ preventScroll: true });
+  }
 }
 
 function forward(remember) {
-  if (isOpen(at)) check();
-  else show(at + 1, remember);
+  const open = isOpen(at);
+  if (!open) return show(at + 1, remember);
+  if (!open.value) settle(open, "wrong", "Answer this first, or press Show me.");
+  check();
 }
 
 function pause() {
@@ -95,6 +98,7 @@ panel.onclick = ({ target }) => {
   tellAnswers(sections[at], walk.asks[at]);
   check();
 };
+panel.addEventListener("toggle", ({ target }) => target.scrollIntoView({ block: "nearest" }), true);
 play.onclick = () => {
   if (timer) return pause();
   if (at === last) show(0);
@@ -119,4 +123,5 @@ window.onresize = () => { share(); showPicture(drawn, at, known()); };
 window.onbeforeprint = () => { sections.forEach(prepareCells); showPicture(0, -1, last); };
 window.onafterprint = () => show(at);
 document.body.classList.toggle("framed", isFramed);
+share();
 followAddress();

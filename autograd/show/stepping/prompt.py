@@ -31,7 +31,11 @@ def interact(walk: Stepper, predict: bool) -> None:
                     predict = not predict
                     print(f"Predict mode is {'on' if predict else 'off'}.")
                 else:
-                    print(_answer(walk, line, command, rest.strip()))
+                    before, shown = walk.position, _answer(walk, line, command, rest.strip())
+                    if predict and (walk.position > before or command in ("nudge", "cell")):
+                        walk.position = before
+                        shown = "That would give answers away. p turns predict mode off."
+                    print(shown)
             except (ValueError, IndexError) as error:
                 print(as_text([f"{error} (? lists the commands.)"]))
     except (EOFError, KeyboardInterrupt):

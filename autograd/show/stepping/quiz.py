@@ -20,7 +20,6 @@ from .steps import Step
 from .tasks import Task, given_to
 
 NOT_A_NUMBER = "Write a number, such as -0.5 or 1/3."
-NOT_QUITE = "Not quite. Try again."
 MOST_ROUNDED = 10_000  # cells of a formula's arrays, to work it again from the printed numbers
 
 
@@ -31,12 +30,13 @@ class Ask:
     question: Question
     answer: str
     is_update: bool
+    hint: str
 
     def reply(self, verdict: str | None) -> str:
         if verdict == RIGHT:
             return f"Yes: {self.answer}."
         if verdict is None:
-            return NOT_QUITE
+            return f"Not quite. {self.hint}Try again."
         advice = "Subtract lr x gradient." if self.is_update else ADVICE[verdict]
         return f"It looks as if you {accusation(verdict)}. {advice} Try again."
 
@@ -96,7 +96,9 @@ class Quiz:
                 question.worked.append(cell(evaluate(formula, partial(_rounded, rounding))))
         before = "local derivative " if task.kind == "local" else ""
         label = Maths(before, task.result, f" at {subscript(at)}" if at else "")
-        return Ask(label, self.tell.board.show(own), question, answer, task.kind == "new")
+        sides = task.working(at).sides(text) if at else []
+        hint = f"It is {sides[1]}. " if len(sides) > 3 else ""  # by name, with no numbers
+        return Ask(label, self.tell.board.show(own), question, answer, task.kind == "new", hint)
 
     def _slips(self, task: Task) -> Iterator[tuple[str, Numbers]]:
         """The answer that each usual mistake in this one step would give."""

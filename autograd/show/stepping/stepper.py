@@ -9,7 +9,7 @@ import numpy as np
 
 from ...engine import Node
 from ...scalar.convert import REAL
-from ..documents.blocks import Blocks, Fold
+from ..documents.blocks import Blocks, Fold, equal
 from ..maths.numerals import Numbers, Position, counted, number
 from ..reading.flow import Flow
 from ..reading.items import Item
@@ -184,7 +184,9 @@ class Stepper(Sequence[Step]):
         edges = list(tell.flow.flows(tell.flow.snapshot.of[item.node]))
         at = tuple(i % length for i, length in zip(at, item.shape, strict=True))
         lines: Blocks = [Backward(tell, user).working(i, at) for user, i in edges[:20]]
-        if len(edges) != 1:
+        if not edges:
+            lines.append(equal(tell.gradient(tell.root), tell.number(1.0)))
+        if len(edges) > 1:
             total = number(np.asarray(self.flow.grads[item])[at], tell.digits)
             lines.append(f"The total over {counted(len(edges), 'use')} is {total}.")
         return Lines(lines)

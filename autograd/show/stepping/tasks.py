@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from ...arrays.ops import ArrayOp, matmul
 from ..documents.blocks import APART, BECOMES, EQUALS, Beside, Blocks, Grid, Maths, Working, equal
 from ..maths.formulas import Call, Formula, Number, Symbol, in_numbers, pieces
 from ..maths.notation import is_flip, text
@@ -65,9 +66,20 @@ class Task:
         """For arrays: the formula, and how its shapes fit."""
         if self.formula is None:
             return Maths(self.result, EQUALS, self.words)
-        shapes = text(_as_shapes(self.formula, is_whole=True))
+        rule = Maths(self.result, EQUALS, self.formula, APART)
+        before = list({str(np.shape(x.value)): None for x in self.needs if np.ndim(x.value)})
         after = str(np.shape(self.result.value) or "one number")
-        return Maths(self.result, EQUALS, self.formula, APART, shapes, BECOMES, after)
+        array_ops = [
+            x.op for x in pieces(self.formula) if isinstance(x, Call) and isinstance(x.op, ArrayOp)
+        ]
+        if not array_ops and before == [after]:
+            return Maths(*rule.parts, f"cell by cell, {after}")
+        shapes = (
+            text(_as_shapes(self.formula, is_whole=True))
+            if matmul in array_ops
+            else " with ".join(before)
+        )
+        return Maths(*rule.parts, shapes or "one number", BECOMES, after)
 
 
 class Board:

@@ -38,7 +38,9 @@ def update(tell: Narrator, lr: float) -> Step:
     tasks = {leaf: descent(tell, leaf, lr) for leaf in tell.learners}
     step = Step("update", "w - lr * grad", tasks=list(tasks.values()))
     step.values = {leaf.name: tidy(task.result.value) for leaf, task in tasks.items()}
-    step.body = [f"Each parameter takes a step against its gradient, with lr = {lr:g}."]
+    step.body = [
+        f"Each parameter takes a step against its gradient, at the learning rate lr = {lr:g}."
+    ]
     rows: list[list[str | Maths]] = [
         [
             Maths(symbol(leaf)),
@@ -77,7 +79,7 @@ def outcome(tell: Narrator, lr: float) -> Step:
         verdict = "It fell." if after < before else "It did not fall: try a smaller lr."
     digits = telling_digits(before, after, tell.digits)
     line = Maths(symbol(tell.root), ": ", Number(before, digits), BECOMES, Number(after, digits))
-    how = "The same ops on the new numbers, with any `if` in your code going as it did before:"
+    how = "The same ops again, on the new numbers. Any branch goes as it did the first time."
     step.body = [how, line, verdict]
     return step
 

@@ -1,5 +1,7 @@
 """An op on whole arrays, from `define_op(..., backward=...)`, in every view."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -29,7 +31,7 @@ def graph(backward, name="flip", size=3):
 @pytest.mark.parametrize("name", ["flip", "linear", "{0} / {} axis=None"])
 @pytest.mark.parametrize(
     ("backward", "rule"),
-    [(in_ops, "upstream[::-1] * b\n"), (in_numpy, "upstream times the slopes of")],
+    [(in_ops, "dloss/dout[::-1] * b "), (in_numpy, "dloss/dout times the slopes of")],
 )
 def test_every_view(backward, rule, name):
     loss, a, b = graph(backward, name)
@@ -39,9 +41,14 @@ def test_every_view(backward, rule, name):
     assert_allclose(sum(path.product for path in explain(loss, a).paths), a.grad)
 
     walk = walkthrough(loss, lr=0.01)
-    assert f"to a (3,):  {rule}" in str(walk)
-    assert "a[0] gets 4 x 2 = 8" in str(walk.cell(a, 0))
-    assert "b gets 12 x 3 + 8 x 2 + 4 x 1 = 56" in str(walk.cell(b))
+    assert f"dloss/da = {rule}" in str(walk)
+    assert str(walk.cell(a, 0)).endswith("= 4 x 2 = 8")
+    assert set(re.findall(r"\d+ x \d+|56$", str(walk.cell(b)))) == {
+        "12 x 3",
+        "8 x 2",
+        "4 x 1",
+        "56",
+    }
     assert walk.nudge(b).slope == pytest.approx(b.grad, rel=0.01)
     assert "It fell." in str(walk.end())
     walk.save("walk.html")
@@ -49,7 +56,7 @@ def test_every_view(backward, rule, name):
 
 def test_a_large_result_gives_the_total_of_a_cell_without_its_terms():
     loss, a, _ = graph(in_numpy, size=1000)
-    assert "a[0] gets 8\n" in str(walkthrough(loss).cell(a, 0))
+    assert str(walkthrough(loss).cell(a, 0)) == "dloss/da[0] = 8"
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -5,11 +5,10 @@ import subprocess
 import sys
 from html.parser import HTMLParser
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from examples import LABELS, labelled, mazur
+from examples import LABELS, labelled, mazur, pixels, texts
 from programs import scalar_program, tensor_program
 
 import autograd as ag
@@ -18,18 +17,8 @@ from autograd import Tensor, Value, draw
 from autograd.show.pictures.render import render
 
 
-def texts(svg):
-    return [
-        t.text or "" for t in ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")
-    ]
-
-
 def boxes(picture):
     return len(re.findall(r"^\tn\d+ \[", picture.source, re.MULTILINE))
-
-
-def pixels(picture):
-    return [float(x) * 4 / 3 for x in re.findall(r'="(\d+)pt"', picture.svg)[:2]]
 
 
 def test_one_box_per_value_and_one_edge_per_use():
@@ -49,7 +38,7 @@ def test_an_unknown_gradient_is_not_zero():
     assert texts(draw(L).svg).count("?") == 4
     L.backward()
     assert "?" not in texts(draw(L).svg)
-    assert "dead: slope 0" in texts(draw(L).svg)
+    assert "off: slope 0" in texts(draw(L).svg)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -67,11 +56,11 @@ def test_a_small_network_fits(seed, activation):
     loss = nn.mse(model([0.5, -1]), 1)
     loss.backward()
     picture = draw(loss)
-    assert (picture.level, boxes(picture)) == ("neurons", 7)
+    assert (picture.level, boxes(picture)) == ("neurons", 6)
     assert pixels(picture)[0] <= 900
     assert set(re.findall(r'font-size="([\d.]+)"', picture.svg)) == {"10.00"}
     assert {"w¹₂₁", "z¹₁"} < set(texts(picture.svg))
-    assert [boxes(draw(loss, level=level)) for level in ("operations", "layers")] == [18, 5]
+    assert [boxes(draw(loss, level=level)) for level in ("operations", "layers")] == [18, 4]
 
 
 def test_the_width_does_not_depend_on_this_machines_fonts(monkeypatch):
@@ -147,7 +136,7 @@ def test_too_fine_a_level_is_refused_and_focus_helps():
 def test_models():
     big, small = nn.MLP(784, [256, 10]), nn.MLP(2, [2, 1])
     small[0].weight.requires_grad = small[0].bias.requires_grad = False
-    assert "layer 1: 784 -> 256, relu" in texts(draw(big).svg)
+    assert "layer 1: 784 -> 256, relu [+]" in texts(draw(big).svg)
     assert big[0]._scalars is None
     assert boxes(draw(small)) == 5
     assert boxes(draw(nn.Neuron(2))) == 3
@@ -189,7 +178,8 @@ class Page(HTMLParser):
         self.feed(source)
 
     def handle_starttag(self, tag, attrs):
-        self.tags += [tag] * (tag != "text")
+        if tag not in ("text", "mo", "mtext", "mrow"):  # a label may take brackets, or lines
+            self.tags.append(tag)
 
     def handle_data(self, data):
         self.text += data
@@ -241,20 +231,20 @@ def test_an_infinite_gradient_inside_the_graph_is_drawn_as_inf(kind):
     assert ag.walkthrough(L).gradients == {"x": 0, "off": np.inf, "L": 1}
 
 
-@pytest.mark.parametrize(("size", "shown"), [(2, "inf"), (9, "0.5 to inf"), (40, "0.5 to inf")])
+@pytest.mark.parametrize(("size", "shown"), [(2, "inf"), (9, "up to"), (40, "up to")])
 def test_an_infinite_gradient_shows_in_a_matrix(size, shown):
     L = Tensor([-1] + [1] * (size - 1)).relu().sqrt().sum()
     L.backward()
     picture = draw(L)
-    assert shown in texts(picture.svg)
+    assert {shown, "inf"} <= set(texts(picture.svg))
     assert picture.source.count('BGCOLOR="#000000"') == (0 if size == 2 else 1)
 
 
 def test_a_convolution_is_one_box():
     model = nn.Sequential(nn.Conv2d(1, 2, 3), nn.MaxPool2d(), nn.Flatten(), nn.Linear(8, 3))
     picture = draw(model(np.ones((2, 1, 6, 6))))
-    assert boxes(picture) == 4
-    assert "MaxPool2d((2, 2))" in texts(picture.svg)
+    assert boxes(picture) == 5  # with X
+    assert "MaxPool2d((2, 2)) [+]" in texts(picture.svg)
 
 
 def test_numbers_from_another_pass_are_pointed_out():

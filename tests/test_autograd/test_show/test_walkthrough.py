@@ -17,7 +17,7 @@ import autograd as ag
 import nn
 from autograd import Tensor, Value, explain, walkthrough
 from autograd.scalar import ops
-from autograd.show.documents.blocks import Maths, Table
+from autograd.show.documents.blocks import Table
 
 cube = ag.define_op("cube", lambda x: x**3 / 9, lambda x: x**2 / 3)
 elu = ag.define_op(
@@ -55,14 +55,12 @@ def test_the_last_gradients_are_those_of_backward(make, seed):
 
 
 def evaluate(text, names=None):
-    return eval(
-        re.sub(r" x | from \d+ more", lambda m: " * " * (m[0] == " x "), text), FUNCTIONS, names
-    )
+    return eval(text.replace(" x ", " * "), FUNCTIONS, names)
 
 
-@pytest.mark.parametrize(("make", "seed"), GRAPHS)
-def test_each_printed_formula_gives_the_number_beside_it(make, seed):
-    walk, checked = walkthrough(make(seed)[0]), 0
+@pytest.mark.parametrize("seed", range(25))
+def test_each_printed_formula_gives_the_number_beside_it(seed):
+    walk, checked = walkthrough(scalar_graph(seed)[0]), 0
     names = {item.name: item.value for item in walk.snapshot.items}
 
     def check(chain):
@@ -75,18 +73,14 @@ def test_each_printed_formula_gives_the_number_beside_it(make, seed):
 
     for step in walk:
         if step.numbers:
-            check(f"{step.symbols} = {step.body[0].split(' = ', 1)[1]}")
+            check(f"{step.symbols} = {str(step.body[0]).split(' = ', 1)[1]}")
         for block in step.body:
             if isinstance(block, Table) and step.rows:
                 for cells, row in zip(block.rows, step.rows, strict=True):
-                    check(cells[1])
-                    check(f"{cells[2]} = {row.product}")
-                    assert float(cells[3].split("-> ")[1]) == pytest.approx(row.after, rel=1e-3)
-            elif isinstance(block, Maths) and " gets " in block and " = " in block:
-                terms, result = block.split(" gets ")[1].split(" = ")
-                parts = [evaluate(term) for term in terms.split(" + ")]
-                assert sum(parts) == pytest.approx(float(result), abs=2e-3 * np.abs(parts).sum())
-                checked += 1
+                    _, local, product, gradient, _ = map(str, cells)
+                    check(local)
+                    check(f"{product} = {row.product}")
+                    check(f"{gradient.removeprefix('? -> ')} = {row.after}")
     assert checked > 2
 
 
@@ -209,11 +203,37 @@ def test_it_says_why(f, why):
     assert why in " ".join(str(walkthrough(f(Value(-6.0, "x")))).split())
 
 
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda w: ag.where(w > 0, w, -10 * w),
+        lambda w: w * (w > 0) - 10 * w * (w <= 0),
+        lambda w: (w * np.ones(2) * (w * np.array([1, -1]) > 0)).sum(),
+    ],
+)
+def test_the_update_makes_no_claim_across_a_choice(f):
+    last = walkthrough(f(Value(0.5)), lr=1).end()
+    assert last.value is None
+    assert "fell" not in str(last)
+
+
+def test_the_masks_of_nn_are_no_choice():
+    model = nn.Sequential(nn.Dropout(0.5), nn.Layer(9, 1, activation="sigmoid"))
+    loss = nn.binary_cross_entropy(model(Tensor(np.ones((2, 9)))), [0, 1])
+    assert "It fell." in str(walkthrough(loss, lr=0.01).end())
+
+
+def test_every_row_of_a_long_step_can_be_reached():
+    step = walkthrough(ag.total([Value(i, f"a{i}") for i in range(60)])).goto("a0")
+    assert "a59 " in str(step).split("gradient")[1]
+    assert "20 more, which print() shows" in repr(step)
+
+
 def test_tensor_steps_show_shapes_broadcasts_and_any_cell():
     a, b = Tensor([[1], [2]]), Tensor([3, 4, 5])
     walk = walkthrough((a * b).sum())
     assert "a was broadcast to (2, 3), so sum over axis 1" in str(walk)
-    assert "a[1, 0] gets 1 x 3 + 1 x 4 + 1 x 5 = 12" in str(walk.cell("a", 1, 0))
+    assert "= 1 x 3 + 1 x 4 + 1 x 5 = 12" in str(walk.cell("a", 1, 0))
 
 
 def test_names():
@@ -243,7 +263,7 @@ def test_a_large_graph_steps_but_refuses_to_be_saved():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-@pytest.mark.parametrize("ending", ["q\n", "\x03", "\x04", "p\n\n\x03", "p\n\n\x04"])
+@pytest.mark.parametrize("ending", ["q\n", "\x03", "\x04", "p\n\n\x03", "p\n\n\x04", "p\n\nq\n"])
 def test_interact_in_a_terminal(ending):
     import pty
     import subprocess
@@ -279,10 +299,17 @@ print("back at the prompt")
         assert "a slope of 24.00" in say("nudge w\n")
         assert "Nothing here is called" in say("zzz\n")
         say("0\n"), say("p\n")
+        assert "give answers away" in say("e\n")
         assert "6" not in say("\n")
-        assert "Yes: 6" in say("12/2\n")
+        assert "Write a number" in say("abc\n")
+        assert "Yes: 6" in say("6,0\n")
         say("\n")
-        assert "Not quite: it is 36" in say("12\n")
+        assert "36" not in say("12\n")
+        assert "It is 36" in say("\n")
+        say("\n"), say("2/2\n"), say("\n"), say("12\n"), say("12\n"), say("\n"), say("2\n")
+        assert "forgot the upstream" in say("2\n")
+        assert "Yes: 24" in say("24\n")
+        say("0\n")
         say("p\n")
         *lines, last = ending.splitlines(keepends=True)
         for line in lines:

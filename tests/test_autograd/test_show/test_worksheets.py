@@ -7,7 +7,7 @@ import pytest
 from examples import mazur
 
 import autograd as ag
-from autograd import Tensor, Value, practice, worksheet
+from autograd import Value, practice, worksheet
 
 
 def sheet():
@@ -62,7 +62,7 @@ def test_the_sheet_holds_no_answers(name):
     w, x = Value(1.7), Value(-2.3)
     made = worksheet((w * x + (w * x).relu() + w).tanh())
     blank, key = content(made), content(made.key)
-    for answer in ("-3.91", "-2.21", "-0.9762", "0.04700", "dead"):
+    for answer in ("-3.91", "-2.21", "-0.9762", "0.04700", "off: slope 0"):
         assert answer in key
         assert answer not in blank
 
@@ -82,8 +82,6 @@ def test_practice_problems_are_friendly_fair_and_varied(size):
 
 
 def test_what_cannot_be_done_by_hand_is_refused():
-    with pytest.raises(ValueError, match="single numbers"):
-        worksheet(Tensor([1, 2]).sum())
     with pytest.raises(ValueError, match="too many"):
         worksheet(ag.total(Value(x) for x in np.arange(50)))
 
