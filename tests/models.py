@@ -5,6 +5,13 @@ import numpy as np
 import autograd as ag
 import nn
 
+MODELS = []  # a graph does not keep its model, whose fields name the boxes
+
+
+def kept(model):
+    MODELS.append(model)
+    return model
+
 
 def normal(*shape):
     return np.random.default_rng(shape).normal(size=shape)
@@ -18,7 +25,7 @@ def small():
 def deep():
     blocks = [(nn.Linear(20, 20), nn.BatchNorm(20), ag.tanh) for _ in range(5)]
     model = nn.Sequential(*(layer for block in blocks for layer in block), nn.Linear(20, 3))
-    return nn.cross_entropy(model(normal(32, 20)), np.arange(32) % 3)
+    return nn.cross_entropy(kept(model)(normal(32, 20)), np.arange(32) % 3)
 
 
 class Cell(nn.Module):
@@ -47,7 +54,7 @@ class LSTM(nn.Module):
 
 
 def lstm(inline=False):
-    return nn.mse(LSTM(inline)(normal(12, 16, 3)), normal(12))
+    return nn.mse(kept(LSTM(inline))(normal(12, 16, 3)), normal(12))
 
 
 def cnn():
@@ -59,7 +66,7 @@ def cnn():
         nn.Flatten(),
         nn.Linear(32, 10),
     )
-    return nn.cross_entropy(model(normal(12, 1, 8, 8)), np.arange(12) % 10)
+    return nn.cross_entropy(kept(model)(normal(12, 1, 8, 8)), np.arange(12) % 10)
 
 
 class Attention(nn.Module):
@@ -86,4 +93,4 @@ class Block(nn.Module):
 
 
 def transformer():
-    return nn.mse(Block()(ag.Tensor(normal(4, 10, 16), "x")), normal(4, 10, 16) / 2)
+    return nn.mse(kept(Block())(ag.Tensor(normal(4, 10, 16), "x")), normal(4, 10, 16) / 2)

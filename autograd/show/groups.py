@@ -1,9 +1,9 @@
 """Groups: each node remembers the Module call, loss or `with group(...)` that it was made in."""
 
+import weakref
 from collections.abc import Callable
-from contextlib import ContextDecorator
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
@@ -16,18 +16,30 @@ T = TypeVar("T")
 
 
 class Group:
-    """One run of some code. It holds no node, so that it never keeps an old graph alive.
+    """One run of some code, as a `with` block.
 
-    owner   whose code it is: a Module, a loss function, or the name given to `group`
+    It holds no node, and a module only weakly, so that it keeps no graph alive.
+
+    owner   whose code it is: a Module's class, a loss function, or the name given to `group`
     parent  the group that it ran in
     """
 
     data: Array | None = None  # see note_data
     becomes = ""
+    has_ended = False
 
-    def __init__(self, owner: object) -> None:
-        self.owner = owner
+    def __init__(self, owner: object, module: object = None) -> None:
+        self.owner, self.module = owner, None if module is None else weakref.ref(module)
         self.parent: Group | None = hooks.group.get()
+
+    def __enter__(self) -> None:
+        hooks.group.set(self)
+
+    def __exit__(self, *error: object) -> None:
+        self.has_ended, current = True, hooks.group.get()
+        while current and current.has_ended:  # a generator's group may end out of turn
+            current = current.parent
+        hooks.group.set(current)
 
     def nesting(self) -> "tuple[Group, ...]":
         """The groups that it ran in, outermost first, and then itself."""
@@ -37,7 +49,7 @@ class Group:
         return tuple(reversed(groups))
 
 
-class group(ContextDecorator):
+class group:
     """What is made in this `with` block, or decorated function, is drawn as one box that opens.
 
     >>> x = Value(3.0)
@@ -53,33 +65,31 @@ class group(ContextDecorator):
     def __init__(self, name: str) -> None:
         if not isinstance(name, str) or not name.strip():
             raise TypeError(f'A group needs a name, as in group("encoder"), not {name!r}.')
-        self.name = name
+        self.name, self._runs = name, list[Group]()
+
+    def __call__(self, function: Callable[P, T]) -> Callable[P, T]:
+        return _in_group(self.name, function)
 
     def __enter__(self) -> None:
-        hooks.group.set(Group(self.name))
+        self._runs.append(Group(self.name))
+        self._runs[-1].__enter__()
 
     def __exit__(self, *error: object) -> None:
-        if current := hooks.group.get():
-            hooks.group.set(current.parent)
-
-
-def call_in_group(owner: object, function: Callable[..., T], args: Any, kwargs: Any) -> T:
-    """function(*args, **kwargs), with what it makes drawn as one box."""
-    token = hooks.group.set(Group(owner))
-    try:
-        return function(*args, **kwargs)
-    finally:
-        hooks.group.reset(token)
+        self._runs.pop().__exit__()
 
 
 def as_loss(function: Callable[P, T]) -> Callable[P, T]:
     """Decorate a loss, so that it is one box and one step under its own name."""
+    return _in_group(function, function)
 
+
+def _in_group(owner: object, function: Callable[P, T]) -> Callable[P, T]:
     @wraps(function)
-    def loss(*args: P.args, **kwargs: P.kwargs) -> T:
-        return call_in_group(function, function, args, kwargs)
+    def grouped(*args: P.args, **kwargs: P.kwargs) -> T:
+        with Group(owner):
+            return function(*args, **kwargs)
 
-    return loss
+    return grouped
 
 
 def note_data(data: object, becomes: str = "") -> None:

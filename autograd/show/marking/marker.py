@@ -136,12 +136,12 @@ class Marker:
         def fits(way: Way, name: str) -> bool:
             if name not in way.answers:
                 return False
-            answer = typed[name]
-            if np.ndim(way.answers[name]) == 1 and np.size(answer) == np.size(way.answers[name]):
-                answer = np.ravel(answer)
-            if np.array_equal(way.answers[name], self.truth[name]):
+            answer, wrong = typed[name], way.answers[name]
+            if np.squeeze(answer).shape == np.squeeze(wrong).shape == (np.size(wrong),):
+                answer = np.reshape(answer, np.shape(wrong))  # a row, a column or flat
+            if np.array_equal(wrong, self.truth[name]):
                 return report.marks[name]
-            return Question(way.answers[name], self.old.get(name, 0.0)).verdict(answer) == RIGHT
+            return Question(wrong, self.old.get(name, 0.0)).verdict(answer) == RIGHT
 
         # The mistake must give the first wrong answer, and leave the right ones before it right.
         likely = [

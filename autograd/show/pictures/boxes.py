@@ -1,5 +1,6 @@
 """What a box looks like. Whatever a colour says, a word or a line style says too."""
 
+import textwrap
 from collections import defaultdict
 
 import numpy as np
@@ -32,11 +33,13 @@ class Labeller:
 
     def __call__(self, box: Box, in_one_line: bool) -> str:
         kind = "inner" if box.kind == "gap" else box.out.kind
-        marks = [] if self.mode in ("blank", "weights") else warnings(box)
+        marks = [] if self.mode in ("blank", "weights") else self.warnings(box)
         if in_one_line:
             rows = [self._one_line(box.out, [] if self.mode == "live" else marks, FILL[kind])]
         else:
-            title = self.title(box) + (" [+]" if self.is_closed(box) else "")
+            title = self.title(box)
+            title = textwrap.fill(title, WIDTH - 8) if box.kind == "formula" else title
+            title += " [+]" if self.is_closed(box) else ""
             rows = [row(words(title, span=4, bold=True, BGCOLOR=FILL[kind])), *self._inside(box)]
         is_bad = "not finite" in marks
         colour = ALARM if is_bad else FAINT
@@ -50,6 +53,9 @@ class Labeller:
         border = 3 if is_bad or kind == "result" else 1
         is_flat = any(mark.endswith("slope 0") for mark in marks)
         return table(rows, border, ALARM if is_bad else LINE, dashed=is_flat)
+
+    def warnings(self, box: Box) -> list[str]:
+        return warnings(box, all(root.is_finite for root in self.figures.view.snapshot.roots))
 
     def is_closed(self, box: Box) -> bool:
         return box.opens and not box.neurons
@@ -81,7 +87,7 @@ class Labeller:
                 and models.is_built_in(box.group)
             ):
                 title = _layer_title([dense], field)
-            return f"{title}, {box.turn}" if box.turn else title
+            return f"{title}, {box.turn}" if box.turn not in ("", title) else title
         return box.turn or _formula_title(box)
 
     def shown(self, box: Box) -> list[Item]:
@@ -123,7 +129,7 @@ class Labeller:
         shown = self.shown(box)
         rows = self._singles([item for item in shown if not item.shape])
         rows += self._arrays([(x.name, [x], x.shape) for x in shown if x.shape])
-        return rows or [row(words(f"... {counted(len(box.ops), 'op')} ...", FAINT, 3))]
+        return rows or [row(words(f"{box.ops[0].name} ... {box.out.name}", FAINT, 3))]
 
     def _singles(self, items: list[Item], neuron: Neuron | None = None) -> list[str]:
         rows = []
@@ -204,23 +210,26 @@ def _formula_title(box: Box) -> str:
                 formula = written.get(item.source(0)) or symbol(item.source(0))
             if is_short(formula):
                 written[item] = formula
-        if out in written and len(shown := text(written[out])) <= WIDTH:
+        if out in written and len(shown := text(written[out])) <= 2 * WIDTH:
             return f"{out.name} = {shown}" + (", with reshapes" if skips_moves else "")
     given = {x: None for item in box.ops for x in item.inputs if x not in own and x.op}
     return f"{out.name}, from {_listed(list(given))}" if given else out.name
 
 
-def warnings(box: Box) -> list[str]:
+def warnings(box: Box, is_result_finite: bool) -> list[str]:
     """A ReLU is off for one sample. It is dead only if it is off for a whole batch."""
-    marks = [] if all(item.is_finite for item in box.items) else ["not finite"]
+    spoiled = [np.asarray(item.value) for item in box.items if not item.is_finite]
+    is_mask = is_result_finite and all((x < np.inf).all() for x in spoiled)  # as before a softmax
+    marks = ["not finite"] if spoiled and not is_mask else []
     units: dict[Item, list[Array]] = defaultdict(list)  # whether it is on: a row for each sample
     for unit, out in [(neuron.unit, neuron.out) for neuron in box.neurons] or [(box.out, box.out)]:
         if out.op is ops.relu and len(out.shape) < 3:  # in an image, a column is no unit
             units[unit] += list(np.atleast_2d(out.value != 0))
     alive = [bool(on) for samples in units.values() for on in np.ravel(np.any(samples, axis=0))]
     if (off := alive.count(False)) and box.kind not in ("gap", "leaves"):
+        noun = " cells" if len(box.out.shape) == 1 else " units"
         word = "dead" if min(map(len, units.values())) > 1 else "off"
         marks.append(
-            f"{word}: slope 0" if len(alive) == 1 else f"{word}: {off} of {len(alive)} units"
+            f"{word}: slope 0" if len(alive) == 1 else f"{word}: {off} of {len(alive)}{noun}"
         )
     return marks

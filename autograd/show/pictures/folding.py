@@ -6,7 +6,7 @@ from math import ceil
 
 from ...arrays.ops import ArrayOp, JoiningOp
 from ..reading.items import Item
-from ..reading.models import Model, is_built_in, is_loss
+from ..reading.models import is_built_in, is_loss, is_module
 from .loops import in_steps
 from .parts import Box, joined
 
@@ -22,12 +22,14 @@ def arranged(boxes: list[Box], most: int = MOST) -> list[Box]:
     unfolded = boxes
     if any(box.group for box in boxes):
         boxes = _into_results(boxes, only_moves)
+        if len(boxes) > MOST_OPENED:  # the calls matter more than the ops between them
+            boxes = _into_results(unfolded, ways[0])
     for may_fold in ways:
         if len(boxes) > most and len(folded := _into_results(unfolded, may_fold)) > 1:
             boxes = folded
     if len(boxes) <= most:
         return boxes
-    if boxes[0].turn:  # the middle of a loop, opened
+    if all(box.turn for box in boxes):  # the middle of a loop, opened
         size = ceil(len(boxes) / 12)
         return [_gap(boxes[i : i + size]) for i in range(0, len(boxes), size)]
     size = ceil((len(boxes) - 8) / (1 if len(boxes) <= 8 + most else 4))
@@ -47,7 +49,8 @@ def only_moves(item: Item) -> bool:
 def _gap(boxes: list[Box]) -> Box:
     if len(boxes) == 1:
         return boxes[0]
-    return joined("gap", boxes, f"{boxes[0].name} to {boxes[-1].name}")
+    first, last = (box.turn or box.out.name for box in (boxes[0], boxes[-1]))
+    return joined("gap", boxes, f"{first.partition(' to ')[0]} to {last.rpartition(' to ')[2]}")
 
 
 def _into_results(boxes: list[Box], may_fold: Callable[[Item], bool]) -> list[Box]:
@@ -77,7 +80,7 @@ def with_groups_opened(boxes: list[Box]) -> list[Box]:
             continue
         inside = box.inside()
         is_alone = all(other is box or (other.group and is_loss(other.group)) for other in boxes)
-        is_model = isinstance(box.group.owner, Model)
+        is_model = is_module(box.group)
         is_readable = not is_built_in(box.group) or all(x.is_scalar_step for x in box.ops)
         if not (any(part.group for part in inside) or (is_alone and is_model and is_readable)):
             continue

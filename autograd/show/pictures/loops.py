@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
+from ...arrays.cells import Cell
 from ..reading.items import Item
 from .parts import Box, joined
 
@@ -17,14 +18,19 @@ class Look(NamedTuple):
 
     does: Hashable
     weights: frozenset[Item]
+    is_call: bool
 
 
 def in_steps(boxes: list[Box], calls_only: bool) -> list[Box]:
     """The boxes, with each loop of three or more rounds as a row of time steps."""
-    looks = list(map(_look, boxes))
+    given = {x for box in boxes for item in box.items for x in item.inputs}
+    reused = {x for x in given if not x.op and len(x.uses) > 1 and x.kind != "data"}
+    shared = {x for x in reused if x.kind == "parameter"} or reused  # which may all be frozen
+    looks = [_look(box, shared) for box in boxes]
     places = defaultdict(list)
     for i, (box, look) in enumerate(zip(boxes, looks, strict=True)):
-        if box.kind == "group" or (box.kind == "value" and look.weights and not calls_only):
+        is_op = box.kind == "value" and not isinstance(box.out.node, Cell)
+        if look.is_call or (is_op and look.weights and not calls_only):
             places[look].append(i)
     found: list[Box] = []
     done = 0
@@ -35,15 +41,17 @@ def in_steps(boxes: list[Box], calls_only: bool) -> list[Box]:
     return found + boxes[done:]
 
 
-def _look(box: Box) -> Look:
-    given = (operand for item in box.items for operand in item.inputs)
-    shared = frozenset(x for x in given if x.kind == "parameter" and len(x.uses) > 1)
+def _look(box: Box, shared: set[Item]) -> Look:
+    if box.group and not isinstance(box.group.owner, str):
+        return Look(id(box.group.module or box.group.owner), frozenset(), True)
+    given = {operand for item in box.items for operand in item.inputs}
+    weights = frozenset(given & shared)
     if box.group is None:
-        return Look(box.out.op, shared)
-    owner = box.group.owner
-    if isinstance(owner, str):  # with the same weights, "step 1" and "step 2" are alike
-        return Look(owner.rstrip("0123456789") if shared else owner, shared)
-    return Look(id(owner), frozenset())
+        return Look(box.out.op, weights, False)
+    name = str(box.group.owner)
+    if weights:  # with the same weights, "step 1" and "step 2" are alike
+        return Look(name.rstrip("0123456789"), weights, True)
+    return Look(name, frozenset(x for x in given if x.kind == "parameter"), True)
 
 
 def _cuts(looks: list[Look], anchors: list[int], earliest: int) -> list[int]:
@@ -52,7 +60,7 @@ def _cuts(looks: list[Look], anchors: list[int], earliest: int) -> list[int]:
         return []
     pattern = looks[anchors[1] : anchors[2]]
     # The first round may lack some ops, since it starts from plain data.
-    if not set(looks[anchors[0] : anchors[1]]) <= set(pattern):
+    if not {look.does for look in looks[anchors[0] : anchors[1]]} <= {x.does for x in pattern}:
         return []
     rounds = 3
     while rounds < len(anchors) and looks[anchors[rounds - 1] : anchors[rounds]] == pattern:
@@ -62,6 +70,8 @@ def _cuts(looks: list[Look], anchors: list[int], earliest: int) -> list[int]:
     tail = _agreeing(looks[last : last + len(pattern)], pattern)
     lead = len(pattern) - tail
     start = first - _agreeing(looks[max(earliest, first - lead) : first][::-1], pattern[::-1])
+    if any(look.is_call for look in pattern[tail : len(pattern) - (first - start)]):
+        return anchors[:rounds] if rounds > 3 else []  # the last anchor begins something else
     return [start, *(max(b - lead, a + 1) for a, b in pairwise(anchors[:rounds])), last + tail]
 
 
@@ -72,12 +82,14 @@ def _agreeing(these: list[Look], those: list[Look]) -> int:
 
 
 def _row(rounds: list[list[Box]]) -> list[Box]:
+    names = [str(boxes[0].group.owner) for boxes in rounds if boxes[0].group]
+    is_numbered = len(set(names)) == len(rounds)  # by the user
+    turns = names if is_numbered else [f"step {n}" for n in range(1, len(rounds) + 1)]
     steps = [
-        replace(boxes[0], turn=f"step {n}")
-        if len(boxes) == 1
-        else joined("step", boxes, f"step {n}")
-        for n, boxes in enumerate(rounds, start=1)
+        replace(boxes[0], turn=turn) if len(boxes) == 1 else joined("step", boxes, turn)
+        for turn, boxes in zip(turns, rounds, strict=True)
     ]
     if len(steps) <= MOST_STEPS:
         return steps
-    return [*steps[:2], joined("gap", steps[2:-1], f"steps 3 to {len(steps) - 1:,}"), steps[-1]]
+    middle = f"{turns[2]} to {turns[-2]}" if is_numbered else f"steps 3 to {len(steps) - 1:,}"
+    return [*steps[:2], joined("gap", steps[2:-1], middle), steps[-1]]

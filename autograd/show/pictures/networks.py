@@ -23,12 +23,16 @@ def by_neuron(ops: list[Item], neurons: list[Neuron]) -> list[Box]:
     ending = {neuron.out: neuron for neuron in neurons}
     taken = {item for neuron in neurons for item in (*neuron.parts, neuron.out)}
     open_groups = {group for item in taken for group in item.groups}
-    boxes: list[Box] = []
+    shown, boxes = set(ops), list[Box]()
     for item in ops:
         group = next((group for group in item.groups if group not in open_groups), None)
         if neuron := ending.get(item):
             boxes.append(
-                Box("neuron", list(dict.fromkeys([*neuron.parts, item])), neurons=[neuron])
+                Box(
+                    "neuron",
+                    list({x: None for x in (*neuron.parts, item) if x in shown}),
+                    neurons=[neuron],
+                )
             )
         elif group and boxes and boxes[-1].group is group:
             boxes[-1].items.append(item)

@@ -55,7 +55,7 @@ class Figures:
     @cached_property
     def writes_arrays(self) -> bool:
         sizes = [np.size(x.value) * (1 + x.tracked) for x in self.arrays if is_small(x.shape)]
-        return sum(sizes) <= MOST_NUMBERS * (3 if self.view.level == "operations" else 1)
+        return sum(sizes) <= MOST_NUMBERS
 
     @cached_property
     def _flow(self) -> Flow | None:

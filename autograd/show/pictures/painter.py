@@ -25,7 +25,7 @@ from .views import Edge, View
 Direction: TypeAlias = Literal["right", "down"]
 
 FONT = "Helvetica,Arial,sans-serif"
-ROW_WIDTH, GAP = 940, 18  # in points. A folded picture that is wider goes on in a new row.
+ROW_WIDTH, GAP = 970, 18  # in points. A folded picture that is wider goes on in a new row.
 
 
 class Painter:
@@ -45,7 +45,7 @@ class Painter:
         self.row = self._rows() if not direction and self.view.level == "layers" else {}
 
     def source(self) -> str:
-        self.tags: set[str] = set()
+        self.tags: dict[tuple[int, Box, str], str] = {}
         font = {"fontname": FONT, "fontsize": "10", "fontcolor": INK}
         graph = graphviz.Digraph(
             graph_attr=self._layout() | font,
@@ -120,8 +120,12 @@ class Painter:
             title = table([row(words(self.label.title(frame), FAINT, bold=True))], 0, padding=0)
             with graph.subgraph(name=f"cluster_{self.ids[inside[0]]}_{depth}") as cluster:
                 look = {"style": "rounded", "color": LINE, "labeljust": "l", "labelloc": "t"}
-                cluster.attr(label=f"<{title}>", margin="5", **look)
+                is_first = not self.row or self.row[inside[0]] == self._first_row(frame)
+                cluster.attr(label=f"<{title}>" if is_first else "", margin="5", **look)
                 self._frames(cluster, inside, depth + 1)
+
+    def _first_row(self, frame: Box) -> int:
+        return min(self.row[box] for box in self.ids if frame in box.frames)
 
     def _notes(self) -> list[str]:
         figures, notes = self.figures, []
@@ -189,14 +193,13 @@ class Painter:
         carried = {user.source(i).name: None for user, i in edge.uses} or [edge.start.out.name]
         name = ", ".join(carried) if len(carried) <= 2 else self.label.title(edge.start)
         tag = f"<{table([row(words(name, FAINT, bold=True))], border=0)}>"
-        start = self.ids[edge.start]
-        leaving, arriving = f"{start}_on", f"{start}_in{self.row[edge.end]}"
-        if leaving not in self.tags:
-            graph.edge(start, leaving)
-        for node in {leaving, arriving} - self.tags:
-            graph.node(node, tag)
-        self.tags |= {leaving, arriving}
-        return arriving
+        ends = [(self.row[box], edge.start, name) for box in (edge.start, edge.end)]
+        for end in (end for end in ends if end not in self.tags):
+            self.tags[end] = f"t{len(self.tags)}"
+            graph.node(self.tags[end], tag)
+            if end is ends[0]:
+                graph.edge(self.ids[edge.start], self.tags[end])
+        return self.tags[ends[1]]
 
     def _weight(self, graph: graphviz.Digraph, name: str, weight: Item, edge: Edge) -> str:
         fill = FILL["parameter"]

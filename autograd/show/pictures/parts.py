@@ -13,7 +13,6 @@ from typing import Literal, TypeAlias
 
 from ..groups import Group
 from ..reading.items import Item
-from ..reading.models import field_of, title_of
 from ..reading.neurons import Neuron
 
 Kind: TypeAlias = Literal["value", "neuron", "layer", "group", "step", "formula", "gap", "leaves"]
@@ -47,12 +46,6 @@ class Box:
     @property
     def opens(self) -> bool:
         return self.kind not in ("value", "leaves")
-
-    @property
-    def name(self) -> str:
-        """What its user would call it."""
-        own = self.group and (field_of(self.group) or title_of(self.group))
-        return self.turn or own or self.out.name
 
     def inside(self) -> list[Box]:
         """What it opens into."""

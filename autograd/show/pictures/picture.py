@@ -1,7 +1,7 @@
 """Picture: a drawn graph, to show or to save."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
@@ -22,7 +22,6 @@ from ..reading.flow import Flow
 from ..reading.items import Item
 from ..reading.models import Dense, Model, Weighted, field_of, title_of
 from ..reading.snapshot import Snapshot, Target
-from .boxes import warnings
 from .numbers import Figures, Mode
 from .painter import Direction, Painter
 from .parts import Box
@@ -53,28 +52,32 @@ class Picture:
         })  # fmt: skip
 
     def open(self, name: str) -> "Picture":
-        """The picture of what is inside a box. Give its title, or the start of that."""
+        """The picture of what is inside a box. Give its title, or a value's name in it."""
         painter = self._painter
         drawn = [box for shown in painter.view.boxes for box in (shown, *shown.frames) if box.opens]
-        elided_steps = [step for box in drawn for step in box.members if step.turn and step.opens]
+        every = drawn[:]
+        for box in every:  # the list grows as we go
+            every += [part for part in box.members if part.opens] if box.kind == "gap" else []
+        title = painter.label.title
 
-        def spellings(box: Box) -> list[str]:
+        def other_names(box: Box) -> list[str]:
             called = [field_of(box.group), title_of(box.group)] if box.group else []
-            called.append(painter.label.title(box).partition(":")[0])
-            return [
-                box.name,
-                painter.label.title(box),
-                *called,
-                box.out.name,
-                to_ascii(box.out.name),
-            ]
+            return [title(box).partition(":")[0], box.turn, *called]
 
-        found = [box for box in drawn + elided_steps if name in spellings(box)]
-        found += [box for box in drawn if any(x.startswith(str(name)) for x in spellings(box))]
-        if not found:
-            names = ", ".join(dict.fromkeys(repr(painter.label.title(box)) for box in drawn))
+        def holds(box: Box) -> bool:
+            return any(name in (item.name, to_ascii(item.name)) for item in box.ops)
+
+        matches: list[Callable[[Box], bool]] = [
+            lambda box: title(box) == name,
+            lambda box: name in other_names(box),
+            holds,
+            lambda box: title(box).startswith(str(name)),
+        ]
+        found = next((box for match in matches for box in every if match(box)), None)
+        if found is None:
+            names = ", ".join(dict.fromkeys(repr(title(box)) for box in drawn))
             raise ValueError(f"No box here is called {name!r}. These open: {names or 'none'}.")
-        return self._inside(found[0])
+        return self._inside(found)
 
     def _inside(self, box: Box) -> "Picture":
         painter, old = self._painter, self._painter.figures
@@ -92,7 +95,7 @@ class Picture:
         rows: list[list[str | Maths]] = []
         for box in painter.view.boxes:
             is_one = box.kind in ("value", "neuron")
-            marks = "" if figures.mode == "weights" else ", ".join(warnings(box))
+            marks = "" if figures.mode == "weights" else ", ".join(painter.label.warnings(box))
             rows.append(
                 [painter.label.title(box), *(self._numbers(box.out) if is_one else ["", ""]), marks]
             )

@@ -100,7 +100,7 @@ def view(snapshot: Snapshot, level: Level | None, focus: Target | None) -> View:
     else:
         found = None
         if not level and not is_network and (focus is not None or not groups):
-            found = attempt(flat, FOLD_ABOVE)
+            found = attempt(flat, MOST if groups and not neurons else FOLD_ABOVE)
         if not level and not found and neurons and (is_network or len(items) > FOLD_ABOVE):
             several_samples = len({neuron.unit for neuron in neurons}) < len(neurons)
             found = attempt(by_neuron, MOST if several_samples else FOLD_ABOVE)  # a tangle sooner

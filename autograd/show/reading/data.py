@@ -14,7 +14,9 @@ MOST_LISTED = 100_000  # numbers in a list, and slices of one array, that are wo
 def variables_holding(data: list[Item], variables: list[tuple[str, Any]]) -> dict[Item, str]:
     """The name of a variable with the same numbers as each item; or else a slice, as X[:, 3]."""
     arrays = [(name, array) for name, held in variables if data and (array := _array(held)).size]
-    unnamed = {_key(np.asarray(item.value)): item for item in data}
+    unnamed = {
+        _key(np.asarray(item.value)): item for item in sorted(data, key=lambda x: x.is_noted)
+    }
     shapes = {shape for shape, _ in unnamed}
     names = {}
     for candidates in (iter(arrays), _slices(arrays, shapes)):

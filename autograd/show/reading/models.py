@@ -47,29 +47,34 @@ def is_loss(group: Group) -> bool:
     return isinstance(group.owner, FunctionType)
 
 
+def is_module(group: Group) -> bool:
+    return isinstance(group.owner, type)
+
+
 def is_built_in(group: Group) -> bool:
     """Whether it is a loss, or a module of nn's own."""
-    return is_loss(group) or type(group.owner).__module__.startswith("nn.")
+    return getattr(group.owner, "__module__", "").startswith("nn.")
+
+
+def _module(group: Group | None) -> Model | None:
+    """The module that ran, if it still exists."""
+    found = group and group.module and group.module()
+    return found if isinstance(found, Model) else None
 
 
 def title_of(group: Group) -> str:
     """The name given to `group`, the loss's name, or the likes of "Conv2d(1, 8, (3, 3))"."""
-    owner = group.owner
-    if isinstance(owner, (str, FunctionType)):
-        return printable(owner if isinstance(owner, str) else owner.__name__)
-    shown = repr(owner) if is_built_in(group) else ""
+    shown = repr(_module(group)) if is_built_in(group) else ""
     if "\n" in shown or "(" not in shown or shown.endswith("()"):
-        return printable(type(owner).__name__)
+        return printable(getattr(group.owner, "__name__", str(group.owner)))
     return printable(re.sub(r"activation=|, activation=None|'", "", shown))
 
 
 def field_of(group: Group) -> str:
     """The field that holds this module in the one that called it, unless that is just a number."""
-    caller = group.parent
-    while caller and not isinstance(caller.owner, Model):
-        caller = caller.parent
-    modules = caller.owner.named_modules() if caller and isinstance(caller.owner, Model) else ()
-    path = next((path for path, module in modules if module is group.owner), "")
+    caller = _module(next(filter(is_module, reversed(group.nesting()[:-1])), None))
+    own, modules = _module(group), caller.named_modules() if caller else ()
+    path = next((path for path, module in modules if module is own), "")
     return "" if path.startswith("layers.") else printable(path)
 
 

@@ -17,6 +17,7 @@ from ..letters import to_ascii
 from ..maths.numerals import Numbers, Position, tidy
 from . import names
 from .items import Item
+from .models import is_loss
 from .neurons import find_neurons
 
 Target: TypeAlias = Node | str  # how a user points at a node: with the node, or with its name
@@ -32,7 +33,7 @@ class Snapshot:
         self.items: list[Item] = []
         self.of: dict[Node, Item] = {}
         self.cells: dict[tuple[Node, Position], Item] = {}  # by Tensor and position
-        self._data: dict[tuple[Position, bytes], Item] = {}  # each op has its own copy
+        self._data: dict[tuple[Position, bytes, bool], Item] = {}  # each op has its own copy
         for node in _history(roots):
             if isinstance(node, Cell) and home(node) in self.cells:
                 self.of[node] = self.cells[home(node)]  # a second window on the same number
@@ -68,7 +69,7 @@ class Snapshot:
         if isinstance(node, Tensor) and isinstance(node.trainable, np.ndarray):
             item.trainable = node.trainable
         item.op, item.saved, item.wanted = node.op, node.saved, node.wanted
-        item.operands = list(map(self._operand, node.operands))
+        item.operands = [self._operand(operand, group_of(node)) for operand in node.operands]
         wanted = set(node.wanted)
         for i, operand in enumerate(item.operands):
             if operand is None:
@@ -79,13 +80,15 @@ class Snapshot:
             operand.uses.append((item, i))
         return item
 
-    def _operand(self, operand: Node | Numbers) -> Item | None:
+    def _operand(self, operand: Node | Numbers, group: Group | None) -> Item | None:
         if isinstance(operand, Node):
             return self.of[operand]
-        return self._data_item(operand) if isinstance(operand, np.ndarray) else None
+        return self._data_item(operand, group) if isinstance(operand, np.ndarray) else None
 
-    def _data_item(self, array: Array) -> Item:
-        key = array.shape, array.tobytes()
+    def _data_item(self, array: Array, group: Group | None) -> Item:
+        # Targets of all 0 are not the zeros that a model starts from.
+        is_target = bool(group and is_loss(group) and (array == array.flat[:1]).all())
+        key = array.shape, array.tobytes(), is_target
         if key not in self._data:
             self._data[key] = Item(Tensor.around(array), array, False, kind="data")
             self.items.append(self._data[key])
@@ -105,7 +108,7 @@ class Snapshot:
                 takers[group] = data[-1] if data else takers.get(group, item)
         known = self.items[:]
         for group, taker in takers.items():
-            origin = self._data_item(np.asarray(group.data, float))
+            origin = self._data_item(np.asarray(group.data, float), group)
             origin.is_noted = True
             is_used = any(group in user.groups for user, _ in origin.uses)
             if not is_used:
@@ -149,7 +152,8 @@ class Snapshot:
             return self.items
         reached = {self.find(focus)}
         for item in self.items:
-            if item in reached:
+            if item in reached or item.origin in reached:
+                reached.add(item)
                 reached.update(user for user, _ in item.uses)
         return [item for item in self.items if item in reached]
 

@@ -244,4 +244,4 @@ def test_a_sheet_on_arrays_has_blank_grids():
             page.save(name)
             with open(name, encoding="utf-8") as file:
                 content = re.sub(r"(?s:<svg.*</svg>)|base64,.*", "", file.read())
-            assert [answer in content for answer in ("17.5", "52.5")] == [has_answers] * 2
+            assert [answer in content for answer in ("18.5", "55.5")] == [has_answers] * 2

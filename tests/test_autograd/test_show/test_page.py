@@ -245,7 +245,7 @@ def test_a_heat_map_can_be_read(visit):
     pixel = image.bounding_box()["width"] / 10
     image.hover(position={"x": 7.5 * pixel, "y": 3.5 * pixel})
     assert as_typed(str(walk.cell(W, 3, 7))) in as_typed(shown(page))
-    frames = page.locator("section:visible i.lit").all()
+    frames = page.locator("section:visible .body i.lit").all()
     assert [round(x.bounding_box()["height"] / x.bounding_box()["width"]) for x in frames] == [
         12,
         12,

@@ -108,6 +108,82 @@ def test_a_group_keeps_no_old_graph_alive():
     assert h.requires_grad
 
 
+def test_a_model_that_stores_its_output_is_freed_at_once():
+    class Keeper(nn.Linear):
+        def forward(self, x):
+            self.last = super().forward(x)
+            return self.last
+
+    model = Keeper(2, 2)
+    out, model = model(np.ones((1, 2))), weakref.ref(model)
+    assert model() is None
+    assert "Keeper" in texts(draw(out).svg)
+
+
+def test_a_generators_group_may_end_out_of_turn():
+    def steps():
+        with group("rnn"):
+            yield
+
+    x, running = Value(1.0), steps()
+    next(running)
+    with group("head"):
+        running.close()
+    assert draw(x * 2).level == "operations"
+
+
+def loop(names, same_weights=True):
+    h, W = Tensor(np.ones((2, 2)), requires_grad=False), Tensor(np.eye(2))
+    for name in names:
+        with group(name):
+            h = (h @ (W if same_weights else Tensor(np.eye(2)))).tanh()
+    return draw(h)
+
+
+def test_steps_keep_the_users_numbers_and_need_the_same_weights():
+    numbered = loop([f"step {t}" for t in range(8)])
+    assert titles(numbered) == ["step 0", "step 1", "step 2 to step 6", "step 7"]
+    assert titles(numbered.open("step 5"))[-1] == "v13 = tanh(v12)"
+    assert titles(loop(["layer"] * 6, same_weights=False)) == ["layer"] * 6
+    assert titles(loop(["layer"] * 6, same_weights=False).open("v9"))[-1] == "v10 = tanh(v9)"
+
+
+def test_two_loops_that_share_an_embedding():
+    embed, encode, decode = nn.Embedding(9, 2), nn.Layer(2, 2), nn.Layer(2, 2)
+    h = 0
+    for t, cell in enumerate([encode] * 4 + [decode] * 4):
+        h = cell(embed([t, t]) + h) if t else cell(embed([t, t]) + 0)
+    picture = draw(h)
+    assert titles(picture) == ["step 1", "step 2", "step 3", "step 4"] * 2
+    assert len(titles(picture.open("step 1"))) == 3
+
+
+def test_each_value_is_carried_to_the_next_row_under_its_own_name():
+    x = Tensor(np.ones((20, 20)))
+    with group("split"):
+        skip, gate = x * 2, x * 3
+    h = skip + 1
+    for i in range(9):
+        with group(f"part {'abcdefghi'[i]}"):
+            h = h.tanh()
+    added = h + skip
+    shown = texts(draw(added * gate).svg)
+    assert (shown.count("skip"), shown.count("gate")) == (3, 3)
+
+
+def test_focus_reaches_into_neurons_and_from_labels():
+    w1, w2, b = map(Value, [1, 2, 3])
+    L = ((w1 * Value(1.0) + w2 * Value(2.0) + b).tanh() - 1) ** 2
+    assert len(titles(draw(L, focus=w1, level="layers").open("layer 1"))) == 4
+    assert len(titles(draw(models.small(), focus="y"))) == 3
+
+
+def test_targets_of_zero_are_not_the_first_state():
+    U, targets = Tensor(np.eye(2)), np.zeros((3, 2))
+    out = np.zeros((3, 2)) @ U
+    assert titles(draw(nn.mse(out, targets)))[0] == "out = data1 @ U"
+
+
 def test_code_without_groups_folds_at_its_names():
     h, named = Tensor(np.ones((2, 3))), {}
     for i in range(12):
