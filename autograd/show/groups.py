@@ -26,7 +26,6 @@ class Group:
 
     data: Array | None = None  # see note_data
     becomes = ""
-    has_ended = False
 
     def __init__(self, owner: object, module: object = None) -> None:
         self.owner, self.module = owner, None if module is None else weakref.ref(module)
@@ -35,11 +34,8 @@ class Group:
     def __enter__(self) -> None:
         hooks.group.set(self)
 
-    def __exit__(self, *error: object) -> None:
-        self.has_ended, current = True, hooks.group.get()
-        while current and current.has_ended:  # a generator's group may end out of turn
-            current = current.parent
-        hooks.group.set(current)
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        hooks.group.set(self.parent)
 
     def nesting(self) -> "tuple[Group, ...]":
         """The groups that it ran in, outermost first, and then itself."""
@@ -75,7 +71,13 @@ class group:
         self._runs[-1].__enter__()
 
     def __exit__(self, *error: object) -> None:
-        self._runs.pop().__exit__()
+        """A generator's block may end out of turn, inside another that must go on."""
+        run, current = self._runs.pop(), hooks.group.get()
+        if current is run:
+            hooks.group.set(run.parent)
+        for inner in current.nesting() if current else ():
+            if inner.parent is run:
+                inner.parent = run.parent
 
 
 def as_loss(function: Callable[P, T]) -> Callable[P, T]:

@@ -30,7 +30,7 @@ class Shown:
         return as_text(self.blocks())
 
     def _repr_html_(self) -> str | None:
-        return in_notebook(Html()(self.blocks()))
+        return in_notebook(Html()(self.blocks()), f"<pre>{escape(repr(self))}</pre>")
 
 
 def asset(path: str) -> str:
@@ -47,15 +47,16 @@ def page(title: str, body: str, style: str) -> str:
     )
 
 
-def in_notebook(html: str, still: str = "") -> str:
+def in_notebook(html: str, still: str) -> str:
     """HTML in a notebook's own colours.
 
-    A notebook that is not trusted strips frames, drawings and styles. `still` is what to show
-    then: it is the style that hides it.
+    A notebook that is not trusted strips frames, drawings, MathML and style sheets. So it is a
+    style sheet that shows `html`, and hides `still`.
     """
     classes = "chalkgrad tex2jax_ignore mathjax_ignore"  # a $ in a label is not TeX
     style = f"<style>{asset('documents/blocks.css')}</style>"
-    return f'<div class="{classes}">{style}{html}<div class="still">{still}</div></div>'
+    both = f'<div class="live" style="display:none">{html}</div><div class="still">{still}</div>'
+    return f'<div class="{classes}">{style}{both}</div>'
 
 
 def framed(whole_page: str, svg: str, words: str) -> str:

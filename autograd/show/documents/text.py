@@ -35,7 +35,7 @@ def as_text(blocks: Blocks, most_rows: int | None = None) -> str:
         elif isinstance(block, Heading):
             lines += ["", *_wrap(block)]
         elif isinstance(block, Working):
-            lines += _wrap(EQUALS.join(block.sides(text)))
+            lines += [*_wrap(EQUALS.join(block.sides(text))), ""]
         elif isinstance(block, Maths):
             lines += _wrap(str(block))
         else:
@@ -86,12 +86,12 @@ def numbered_tables(grid: Grid) -> list[Table]:
     for at, tile in grid.tiles() if grid.is_small else ():
         rows: list[list[str | Maths]] = [
             [
-                str(i) if grid.array.ndim > 1 else "",
+                f"[{i}]" if grid.array.ndim > 1 else "",
                 *("" if grid.blank else number(x, grid.digits) for x in row),
             ]
             for i, row in enumerate(tile)
         ]
-        tables.append(Table([subscript(at), *map(str, range(tile.shape[1]))], rows))
+        tables.append(Table([subscript(at), *(f"[{j}]" for j in range(tile.shape[1]))], rows))
     return tables
 
 

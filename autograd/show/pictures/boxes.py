@@ -96,8 +96,7 @@ class Labeller:
             return [box.out]
         if box.kind in ("layer", "leaves"):
             return []
-        depth = len(box.out.groups)
-        is_innermost = box.group and all(len(item.groups) == depth for item in box.ops)
+        is_innermost = all(item.groups[-1:] == (box.group,) for item in box.ops)
         weights = [x for x in box.items if x.node.role == "weight" and len(x.shape) > 1]
         outputs = [] if box.kind == "gap" else box.outputs
         return [*(weights[:1] if is_innermost else []), *(outputs if len(outputs) <= 3 else [])]

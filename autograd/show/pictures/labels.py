@@ -68,8 +68,8 @@ def _width(letter: str) -> float:
 
 
 def cell(content: str, **look: str | int) -> str:
-    options = "".join(f' {key}="{value}"' for key, value in ({"ALIGN": "LEFT"} | look).items())
-    return f"<TD{options}>{content}</TD>"
+    options = "".join(f' {key}="{value}"' for key, value in look.items())
+    return f'<TD ALIGN="LEFT"{options}>{content}</TD>'
 
 
 def row(*cells: str) -> str:
@@ -92,10 +92,7 @@ def table(
 
 
 def numbers_grid(array: Array, colour: str) -> str:
-    rows = [
-        row(*(words(number(x), colour, ALIGN="RIGHT") for x in line))
-        for line in np.atleast_2d(array)
-    ]
+    rows = [row(*(words(number(x), colour) for x in line)) for line in np.atleast_2d(array)]
     return cell(table(rows, border=0, padding=1), CELLPADDING=1, COLSPAN=3)
 
 

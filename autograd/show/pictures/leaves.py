@@ -62,6 +62,8 @@ def with_leaves(
 
 def sources(item: Item) -> list[Item]:
     """Its operands, and the data that it or they were made from."""
+    if not item.groups:
+        return item.inputs
     made_from = [x.origin for x in (item, *item.inputs) if x.origin and (x is item or not x.op)]
     return [*item.inputs, *made_from]
 

@@ -16,6 +16,7 @@ from .views import View
 Mode: TypeAlias = Literal["still", "blank", "weights", "live"]
 Part: TypeAlias = Literal["value", "grad", "marks"]
 
+MOST_SHARED = 20_000  # values in a graph whose backward pass is run again, to find the shares
 BLANK = "______"
 MOST_NUMBERS = 400  # in a picture's arrays. Past that, only the tiniest are written out.
 
@@ -84,6 +85,8 @@ class Figures:
 
     def share(self, uses: list[Use], fill: str = PAPER) -> str:
         """The cell for what these uses hand back, if they are only some of a weight's."""
+        if len(self.view.snapshot.items) > MOST_SHARED:
+            return ""
         uses = [(user, i) for user, i in uses if i in user.wanted]
         weights = tuple({user.source(i): None for user, i in uses})
         is_shared = sum(len(weight.flows) for weight in weights) > len(uses)

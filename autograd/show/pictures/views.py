@@ -87,7 +87,7 @@ def view(snapshot: Snapshot, level: Level | None, focus: Target | None) -> View:
         )
 
     is_network = len(neurons) >= 3 and focus is None
-    flat = [Box("value", [item]) for item in ops]
+    flat = [Box("value", [item]) for item in ops[: MAX_BOXES + 1]]  # more would be refused too
     by_neuron = networks.by_neuron(ops, neurons) if neurons else flat
     if level in ("operations", "neurons"):
         found = attempt(flat if level == "operations" else by_neuron, MAX_BOXES)

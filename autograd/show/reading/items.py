@@ -53,7 +53,7 @@ class Item:
         assert operand is not None
         return operand
 
-    @property
+    @cached_property
     def inputs(self) -> list[Item]:
         """The operands without the plain numbers."""
         return [operand for operand in self.operands if operand]

@@ -21,9 +21,8 @@ class Loss(OpaqueOp):
 
     def __init__(self, name: str, inside: list[Item]) -> None:
         super().__init__(name, "", self._forward, self._backward)
-        own = set(inside)
-        self.inside = inside
-        taken = {x: None for item in inside for x in item.inputs if x not in own}
+        self.inside, self.own = inside, set(inside)
+        taken = {x: None for item in inside for x in item.inputs if x not in self.own}
         self.given = [x for x in taken if x.kind != "data" or x.is_noted or x.origin]
         self.given.sort(key=lambda item: not item.tracked)
 

@@ -1,6 +1,7 @@
 """The formulas of an item: how it was computed, and what it hands back to each operand."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from types import MappingProxyType
 from typing import Any
 
@@ -61,13 +62,18 @@ def local_rule(item: Item, i: int, written: Written = BY_NAME) -> Formula | None
     if isinstance(op, ArrayOp):
         return rule(item, i, Number(1.0), written)
     if isinstance(op, sums.Sum):
-        # Its rule only picks among its inputs, or gives 1.0. Given their positions, it picks one.
-        (picked,) = sums.slopes(op, tuple(range(len(item.saved))), [i])
+        picked = _picks(op, len(item.saved))[i]
         if not isinstance(picked, int):
             return Number(picked)
         holder = item.operands[picked]
         return written.get(holder) or symbol(holder) if holder else Number(item.saved[picked])
     return traced(op.rules[i], *_saved(item, written), as_values=item.is_scalar_step)
+
+
+@lru_cache(maxsize=8)
+def _picks(op: sums.Sum, count: int) -> tuple[int | float, ...]:
+    """A sum's rule only picks among its inputs, or gives 1.0. Given positions, it picks one."""
+    return op.rules[0](tuple(range(count)))
 
 
 def rule(item: Item, i: int, upstream: Formula, written: Written = BY_NAME) -> Formula | None:
@@ -101,16 +107,16 @@ def written_out(loss: Loss) -> dict[Item, Formula]:
 
 def _through_loss(loss: Loss, source: Item, upstream: Formula, written: Written) -> Formula | None:
     """The chain rule, on formulas."""
-    reached = {source}
-    for item in loss.inside:
-        if reached.intersection(item.inputs):
-            reached.add(item)
+    reached, edges = [source], []
+    for item in reached:  # the list grows as we go
+        uses = [(user, i) for user, i in item.flows if user in loss.own]
+        edges += uses
+        reached += {user: None for user, _ in uses if user not in reached}
     grads = {loss.inside[-1]: upstream}
-    for item in reversed(loss.inside):
-        for i in (i for i in item.wanted if item.source(i) in reached):
-            piece, operand = rule(item, i, grads[item], written), item.source(i)
-            if piece is None:
-                return None
-            grads[operand] = call(ops.add, grads[operand], piece) if operand in grads else piece
+    for item, i in sorted(edges, key=lambda use: -use[0].node.born):
+        piece, operand = rule(item, i, grads[item], written), item.source(i)
+        if piece is None:
+            return None
+        grads[operand] = call(ops.add, grads[operand], piece) if operand in grads else piece
     found = grads[source]
     return found if is_short(found) and np.shape(found.value) == source.shape else None

@@ -25,6 +25,7 @@ function show(step, remember = "replaceState") {
   back.disabled = at === 0;
   next.disabled = at === last;
   prepareCells(sections[at]);
+  share();
   showPicture(walk.steps[at], at, known());
   bringIntoView(sections[at]);
   if (at === barrier) isOpen(at).focus();
@@ -33,13 +34,14 @@ function show(step, remember = "replaceState") {
   if (!isFramed) history[at === before ? "replaceState" : remember](null, "", address);
 }
 
-// The picture keeps one height for all the steps, and matrices need most of the rest.
+// After the setup the picture keeps one height, and matrices need most of the rest.
 function share() {
   if (isFramed) return;
   const room = figure.offsetHeight + panel.offsetHeight;
   const { width, height } = svgs[0].viewBox.baseVal;
   const whole = height * Math.max(0.95, Math.min(figure.clientWidth / width, 2.4)) + 4;
-  figure.style.height = `${Math.min(whole, (panel.querySelector(".grid") ? 0.25 : 0.46) * room)}px`;
+  const part = !panel.querySelector(".grid") ? 0.46 : at > 0 ? 0.25 : 0.55;
+  figure.style.height = `${Math.min(whole, part * room)}px`;
 }
 
 function bringIntoView(section) {
@@ -123,5 +125,4 @@ window.onresize = () => { share(); showPicture(drawn, at, known()); };
 window.onbeforeprint = () => { sections.forEach(prepareCells); showPicture(0, -1, last); };
 window.onafterprint = () => show(at);
 document.body.classList.toggle("framed", isFramed);
-share();
 followAddress();

@@ -90,7 +90,7 @@ def test_a_small_network_reads_like_the_textbook():
     assert re.search(r"dL/dW²\[(\d), (\d)] = column \1 of dL/dO \. column \2 of H = ", last_layer)
     assert "L = cross_entropy(O, y)" in softmax
     assert "dL/dO = (probability - target) / 5" in softmax
-    assert "y, shape (5,) 0 1 2 3 4 0 2 1 1 0" in softmax
+    assert "y, shape (5,) [0] [1] [2] [3] [4] 0 2 1 1 0" in softmax
     assert "array(" not in str(walk)
     assert [step.symbols for step in walk.current.inside][-1] == "log_softmax(O, axis=-1)"
     assert walk.goto(walk.current.inside[1].name).name == "L"

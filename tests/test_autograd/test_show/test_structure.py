@@ -263,4 +263,4 @@ def test_a_small_array_is_a_grid_of_numbers():
     W = Tensor(np.arange(64).reshape(8, 8) + 0.5)
     picture = draw(W.sum())
     assert {"0.5", "63.5"} < set(texts(picture.svg))
-    assert re.search(r"\n7 +56.5 .* 63.5", repr(picture))
+    assert re.search(r"\n\[7] +56.5 .* 63.5", repr(picture))
