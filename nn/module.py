@@ -9,7 +9,7 @@ from typing import Any, Self, SupportsIndex
 from autograd import Node
 from autograd.arrays import Array, Cell, Data, home
 from autograd.compiler import current
-from autograd.show import Group
+from autograd.show import Group, running
 from autograd.spellings import add_hints
 
 from . import predicting
@@ -47,10 +47,13 @@ class Module:
                 _inside_eval.reset(token)
         if self._layout and args:  # a table's columns go by name
             args = (reordered(args[0], self._layout.columns), *args[1:])
-        with Group(type(self), self):  # so that a picture draws this call as one box
+        call = running.set(Group(type(self), self))  # so that a picture draws it as one box
+        try:
             if id(self) in first_looks:
                 return first_looks[id(self)](self, self.forward, args, kwargs)
             return self.forward(*args, **kwargs)
+        finally:
+            running.reset(call)
 
     def forward(self, x: Any) -> Any:
         """What the model computes. Call the model itself to run it."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .groups import Group, as_loss, group, note_data
+from .groups import Group, as_loss, group, note_data, running
 
 if TYPE_CHECKING:
     from ..engine import Node
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from .stepping.walk import Walkthrough
 
 __all__ = [
-    "Group", "as_loss", "diagnose", "draw", "explain", "group", "note_data", "practice",
+    "Group", "as_loss", "diagnose", "draw", "explain", "group", "note_data", "practice", "running",
     "walkthrough", "worksheet",
 ]  # fmt: skip
 

@@ -14,9 +14,11 @@ from ..engine import Node
 P = ParamSpec("P")
 T = TypeVar("T")
 
+running = hooks.group
+
 
 class Group:
-    """One run of some code, as a `with` block.
+    """One run of some code. What is made while `running` is set to it belongs to it.
 
     It holds no node, and a module only weakly, so that it keeps no graph alive.
 
@@ -29,13 +31,7 @@ class Group:
 
     def __init__(self, owner: object, module: object = None) -> None:
         self.owner, self.module = owner, None if module is None else weakref.ref(module)
-        self.parent: Group | None = hooks.group.get()
-
-    def __enter__(self) -> None:
-        hooks.group.set(self)
-
-    def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        hooks.group.set(self.parent)
+        self.parent: Group | None = running.get()
 
     def nesting(self) -> "tuple[Group, ...]":
         """The groups that it ran in, outermost first, and then itself."""
@@ -68,13 +64,13 @@ class group:
 
     def __enter__(self) -> None:
         self._runs.append(Group(self.name))
-        self._runs[-1].__enter__()
+        running.set(self._runs[-1])
 
     def __exit__(self, *error: object) -> None:
         """A generator's block may end out of turn, inside another that must go on."""
-        run, current = self._runs.pop(), hooks.group.get()
+        run, current = self._runs.pop(), running.get()
         if current is run:
-            hooks.group.set(run.parent)
+            running.set(run.parent)
         for inner in current.nesting() if current else ():
             if inner.parent is run:
                 inner.parent = run.parent
@@ -88,8 +84,11 @@ def as_loss(function: Callable[P, T]) -> Callable[P, T]:
 def _in_group(owner: object, function: Callable[P, T]) -> Callable[P, T]:
     @wraps(function)
     def grouped(*args: P.args, **kwargs: P.kwargs) -> T:
-        with Group(owner):
+        token = running.set(Group(owner))
+        try:
             return function(*args, **kwargs)
+        finally:
+            running.reset(token)
 
     return grouped
 
@@ -99,7 +98,7 @@ def note_data(data: object, becomes: str = "") -> None:
 
     The group may rearrange it before it meets a node. `becomes` is a name for what it is then.
     """
-    if isinstance(data, np.ndarray) and hooks.recording.get() and (current := hooks.group.get()):
+    if isinstance(data, np.ndarray) and hooks.recording.get() and (current := running.get()):
         current.data, current.becomes = data.copy(), becomes
 
 

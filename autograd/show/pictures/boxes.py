@@ -2,6 +2,7 @@
 
 import textwrap
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -188,7 +189,7 @@ def _listed(items: list[Item]) -> str:
     return ",\n".join(", ".join(names[i : i + 4]) for i in range(0, len(names), 4))
 
 
-def _layer_title(neurons: list[Neuron], field: str) -> str:
+def _layer_title(neurons: Sequence[Neuron], field: str) -> str:
     first = neurons[0]
     how = "linear" if first.out is first.net else first.out.made_by.name
     if first.net.shape:

@@ -44,18 +44,23 @@ def by_neuron(ops: list[Item], neurons: list[Neuron]) -> list[Box]:
 def by_layer(boxes: list[Box]) -> list[Box] | None:
     """Join the neurons that have as many before them. None if they are those of a loop."""
     depth_of: dict[Item, int] = {}
-    layers: dict[int, Box] = {}
-    others = defaultdict(list)
+    neurons, others = defaultdict(list), defaultdict(list)  # by depth
     for box in boxes:
         before = (depth_of.get(operand, 0) for item in box.items for operand in item.inputs)
         depth = max(before, default=0) + len(box.neurons)
         depth_of.update(dict.fromkeys(box.items, depth))
         if box.neurons:
-            layer = layers.setdefault(depth, Box("layer", []))
-            layer.items += box.items
-            layer.neurons += box.neurons
+            neurons[depth].append(box)
         else:
             others[depth].append(box)
+    layers = {
+        depth: Box(
+            "layer",
+            [x for box in same for x in box.items],
+            neurons=[box.neurons[0] for box in same],
+        )
+        for depth, same in neurons.items()
+    }
     units = [{neuron.unit for neuron in layer.neurons} for layer in layers.values()]
     if len(set().union(*units)) < sum(map(len, units)):
         return None

@@ -7,7 +7,8 @@ no picture has a cycle.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, TypeAlias
 
@@ -18,12 +19,12 @@ from ..reading.neurons import Neuron
 Kind: TypeAlias = Literal["value", "neuron", "layer", "group", "step", "formula", "gap", "leaves"]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Box:
     kind: Kind
     items: list[Item]  # all that it stands for
-    members: list[Box] = field(default_factory=list)  # what it was folded from
-    neurons: list[Neuron] = field(default_factory=list)
+    members: Sequence[Box] = ()  # what it was folded from
+    neurons: Sequence[Neuron] = ()
     group: Group | None = None
     turn: str = ""  # such as "step 3", if it is one round of a loop
     frames: tuple[Box, ...] = ()  # the opened boxes that it is drawn in, outermost first
@@ -50,7 +51,7 @@ class Box:
     def inside(self) -> list[Box]:
         """What it opens into."""
         if self.members:
-            return self.members
+            return list(self.members)
         if self.group is None:
             return [Box("value", [item]) for item in self.ops]
         return by_group(self.ops, self.out.groups.index(self.group) + 1)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -19,13 +18,15 @@ from ..maths.numerals import Numbers, Position
 Use: TypeAlias = tuple["Item", int]  # an edge: the item that uses another, and as which operand
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, slots=True, repr=False)
 class Item:
     node: Node
     value: Numbers
     tracked: bool
     op: Op | None = None  # None for a leaf
     operands: list[Item | None] = field(default_factory=list)  # None for a plain number
+    inputs: list[Item] = field(default_factory=list)  # the same, without those
+    is_scalar_step: bool = False  # whether it is one number, computed from single numbers
     saved: tuple[Any, ...] = ()  # the operands' numbers, the op's settings, and the result
     wanted: tuple[int, ...] = ()  # the operands that get a gradient
     uses: list[Use] = field(default_factory=list)  # in forward order
@@ -36,6 +37,15 @@ class Item:
     groups: tuple[Group, ...] = ()  # that it was computed in, outermost first
     is_noted: bool = False  # whether it is the data that a layer or a loss was given
     origin: Item | None = None  # data that went into it before the graph began
+
+    def connect(self, op: Op, operands: list[Item | None]) -> None:
+        """Say what it is computed from."""
+        self.op, self.operands, self.inputs = op, operands, [x for x in operands if x]
+        self.is_scalar_step = not self.shape
+        for i, operand in enumerate(operands):
+            if operand:
+                operand.uses.append((self, i))
+                self.is_scalar_step &= not operand.shape
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -53,20 +63,10 @@ class Item:
         assert operand is not None
         return operand
 
-    @cached_property
-    def inputs(self) -> list[Item]:
-        """The operands without the plain numbers."""
-        return [operand for operand in self.operands if operand]
-
     @property
     def has_slopes(self) -> bool:
         """Whether its op has a local derivative for each operand, as an array op has not."""
         return self.op is not None and not isinstance(self.op, ArrayOp)
-
-    @cached_property
-    def is_scalar_step(self) -> bool:
-        """Whether this is one number, computed from single numbers."""
-        return bool(self.op) and not self.shape and not any(x.shape for x in self.inputs)
 
     @property
     def is_reading(self) -> bool:

@@ -58,15 +58,13 @@ def with_whole_losses(snapshot: Snapshot) -> Snapshot:
         if item in hidden:
             continue
         twin = twins[item] = replace(item, uses=[])
+        op, operands = item.op, item.operands
         if item in losses:
-            loss = losses[item]
-            twin.op, twin.operands = loss, list(loss.given)
-            twin.saved = (*(source.value for source in loss.given), item.value)
-            twin.wanted = tuple(i for i, source in enumerate(loss.given) if source.tracked)
-        twin.operands = [operand and twins[operand] for operand in twin.operands]
-        for i, operand in enumerate(twin.operands):
-            if operand:
-                operand.uses.append((twin, i))
+            op, given = losses[item], losses[item].given
+            operands, twin.saved = [*given], (*(source.value for source in given), item.value)
+            twin.wanted = tuple(i for i, source in enumerate(given) if source.tracked)
+        if op:
+            twin.connect(op, [operand and twins[operand] for operand in operands])
     whole = copy.copy(snapshot)
     whole.items, whole.roots = list(twins.values()), [twins[root] for root in snapshot.roots]
     whole.of = {node: twins[item] for node, item in snapshot.of.items() if item in twins}

@@ -59,31 +59,30 @@ class Snapshot:
         """A leaf; or an index into its Tensor, if that is in the graph too."""
         item = self.cells[home(cell)] = Item(cell, cell.peek(), cell.requires_grad)
         if owner := self.of.get(cell.owner):
-            item.op, item.operands = index, [owner]
+            item.connect(index, [owner])
             item.wanted = (0,) if owner.tracked else ()
-            owner.uses.append((item, 0))
         return item
 
     def _item(self, node: Node) -> Item:
         item = Item(node, node.saved[-1] if node.op else node.peek(), node.requires_grad)
         if isinstance(node, Tensor) and isinstance(node.trainable, np.ndarray):
             item.trainable = node.trainable
-        item.op, item.saved, item.wanted = node.op, node.saved, node.wanted
-        item.operands = [self._operand(operand, group_of(node)) for operand in node.operands]
+        if node.op is None:
+            return item
+        item.saved, item.wanted = node.saved, node.wanted
+        operands = [self._operand(operand, node) for operand in node.operands]
         wanted = set(node.wanted)
-        for i, operand in enumerate(item.operands):
-            if operand is None:
-                continue
-            if not operand.saved:  # a leaf may have been assigned to or frozen since
+        for i, operand in enumerate(operands):
+            if operand and not operand.saved:  # a leaf may have been assigned to or frozen since
                 operand.value = item.saved[i]
                 operand.tracked = i in wanted or (operand.tracked and bool(operand.uses))
-            operand.uses.append((item, i))
+        item.connect(node.op, operands)
         return item
 
-    def _operand(self, operand: Node | Numbers, group: Group | None) -> Item | None:
+    def _operand(self, operand: Node | Numbers, user: Node) -> Item | None:
         if isinstance(operand, Node):
             return self.of[operand]
-        return self._data_item(operand, group) if isinstance(operand, np.ndarray) else None
+        return self._data_item(operand, group_of(user)) if isinstance(operand, np.ndarray) else None
 
     def _data_item(self, array: Array, group: Group | None) -> Item:
         # Targets of all 0 are not the zeros that a model starts from.
