@@ -80,9 +80,8 @@ def fit(
     judge = Judge(model, loss, metrics, data, held_out, batch_size, patience, history)
     one_by_one = bool(judge.busy or schedule or callback)
 
-    stream = (
-        sys.stdout if "ipykernel" in sys.modules else sys.stderr
-    )  # a notebook paints stderr red
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")  # which paints stderr red
+    stream = sys.stdout if in_notebook else sys.stderr
     bar = tqdm(total=epochs, unit="epoch", disable=not progress, file=stream)
     try:
         with bar, _training(model), speaking_of(data.X, trainer.size):

@@ -36,6 +36,10 @@ class Solver:
         self.edges = [(item, i) for item in self.back for i in item.wanted]
         self.truth = self.solve()
 
+    def old(self, name: str) -> Numbers:
+        """The weight that this answer is a step from; or 0."""
+        return next((leaf.value for leaf in self.learners if name == f"new {leaf.name}"), 0.0)
+
     @quiet
     def solve(
         self,

@@ -30,20 +30,18 @@ def arranged(boxes: list[Box], most: int = MOST) -> list[Box]:
     if len(boxes) <= most:
         return boxes
     if all(box.turn for box in boxes):  # the middle of a loop, opened
-        size = ceil(len(boxes) / 12)
-        return [_gap(boxes[i : i + size]) for i in range(0, len(boxes), size)]
-    size = ceil((len(boxes) - 8) / (1 if len(boxes) <= 8 + most else 4))
-    middle = boxes[4:-4]
-    return [
-        *boxes[:4],
-        *(_gap(middle[i : i + size]) for i in range(0, len(middle), size)),
-        *boxes[-4:],
-    ]
+        return _gaps(boxes, 12)
+    return [*boxes[:4], *_gaps(boxes[4:-4], 1 if len(boxes) <= 8 + most else 4), *boxes[-4:]]
 
 
 def only_moves(item: Item) -> bool:
     """Whether it is a reshape, a transpose or the like."""
     return isinstance(item.op, ArrayOp) and item.op.moves and not isinstance(item.op, JoiningOp)
+
+
+def _gaps(boxes: list[Box], count: int) -> list[Box]:
+    size = ceil(len(boxes) / count)
+    return [_gap(boxes[i : i + size]) for i in range(0, len(boxes), size)]
 
 
 def _gap(boxes: list[Box]) -> Box:

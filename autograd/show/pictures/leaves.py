@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Container, Hashable
 from dataclasses import replace
 
 from ..reading.items import Item
@@ -31,17 +31,10 @@ def with_leaves(
     held: dict[Box, list[Item]] = defaultdict(list)
     loose: dict[Hashable, list[Item]] = defaultdict(list)  # those that feed the same boxes
     for source, fed in users.items():
-        is_shared = len(fed) > 1 and not (
-            source in weights and all(b.kind == "neuron" for b in fed)
-        )
-        if source in alone:
-            loose[source].append(source)
-        elif is_shared or any(user not in box_of for user, _ in source.uses if user in shown):
-            loose[*fed, source.kind].append(source)
-        elif (box := next(iter(fed))).opens and (source in weights or _is_minor(source, box)):
-            held[box].append(source)
+        if source not in alone and _belongs(source, list(fed), box_of, shown, source in weights):
+            held[next(iter(fed))].append(source)
         else:
-            loose[*fed, source.kind].append(source)
+            loose[source if source in alone else (*fed, source.kind)].append(source)
     for box in parts:
         box.items = held[box] + box.items
 
@@ -68,9 +61,21 @@ def sources(item: Item) -> list[Item]:
     return [*item.inputs, *made_from]
 
 
-def _is_minor(source: Item, box: Box) -> bool:
-    """Whether it can go unseen in the one box that uses it."""
-    if source.op or box.kind == "neuron":
+def _belongs(
+    source: Item, fed: list[Box], drawn: Container[Item], shown: set[Item], is_weight: bool
+) -> bool:
+    """Whether it needs no box of its own, beside those that it feeds."""
+    if any(user in shown and user not in drawn for user, _ in source.uses):
+        return False
+    if is_weight and all(box.kind == "neuron" for box in fed):
+        return True  # it is written on their edges
+    if len(fed) > 1 or not fed[0].opens:
+        return False
+    return is_weight or (fed[0].kind != "neuron" and _is_minor(source))
+
+
+def _is_minor(source: Item) -> bool:
+    if source.op:
         return False
     if source.kind == "data":
         is_ours = all(user.groups and is_built_in(user.groups[-1]) for user, _ in source.uses)

@@ -5,9 +5,7 @@ Boxes and labels are opaque and edges are mid-grey, so a picture reads on any ba
 
 import textwrap
 from collections import Counter, defaultdict
-from graphlib import TopologicalSorter
 from itertools import pairwise
-from math import ceil
 from typing import Literal, TypeAlias
 
 import graphviz
@@ -17,15 +15,15 @@ from ..maths.numerals import number
 from ..reading.flow import local_derivatives
 from ..reading.items import Item
 from .boxes import Labeller
-from .labels import FAINT, FILL, GRAD, INK, LINE, heat, row, table, width_of, words
+from .labels import FAINT, FILL, GRAD, INK, LINE, heat, row, table, words
+from .layout import depths, rows_of
 from .numbers import Figures
 from .parts import Box
-from .views import Edge, View
+from .views import Edge
 
 Direction: TypeAlias = Literal["right", "down"]
 
 FONT = "Helvetica,Arial,sans-serif"
-ROW_WIDTH, GAP = 970, 18  # in points. A folded picture that is wider goes on in a new row.
 
 
 class Painter:
@@ -42,7 +40,8 @@ class Painter:
         self.crowded = len(self.weights) > 24
         self.widths = Counter(neuron.layer for box in self.ids for neuron in box.neurons)
         self.labels = {box: self.label(box, self._is_one_line(box)) for box in self.ids}
-        self.row = self._rows() if not direction and self.view.level == "layers" else {}
+        in_rows = not direction and self.view.level == "layers"
+        self.row = rows_of(self.depth, self.labels) if in_rows else {}
 
     def source(self) -> str:
         self.tags: dict[tuple[int, Box, str], str] = {}
@@ -76,17 +75,6 @@ class Painter:
     def _is_one_line(self, box: Box) -> bool:
         most = 1 if self.figures.mode == "live" else 4  # a page has less height to spare
         return self.crowded and box.kind == "neuron" and self.widths[box.neurons[0].layer] > most
-
-    def _rows(self) -> dict[Box, int]:
-        """Which row each box is in, with the rows about equally long; nothing if one will do."""
-        widths = [0.0] * (1 + max(self.depth.values()))
-        for box, depth in self.depth.items():
-            widths[depth] = max(widths[depth], width_of(self.labels[box]) + GAP)
-        rows = ceil(sum(widths) / ROW_WIDTH)
-        if sum(widths) < 1.15 * ROW_WIDTH:
-            return {}
-        middles = np.cumsum(widths) - np.array(widths) / 2
-        return {box: int(middles[depth] / sum(widths) * rows) for box, depth in self.depth.items()}
 
     def _layout(self) -> dict[str, str]:
         view, depth = self.view, self.depth
@@ -220,18 +208,3 @@ class Painter:
         if share := self.figures.share(edge.uses):
             rows += [row(words("share", FAINT)), row(share)]
         return f"<{table(rows, border=0, padding=1)}>" if rows else None
-
-
-def depths(view: View) -> dict[Box, int]:
-    """How many boxes lie on the longest way to each. A leaf stands just before its first use."""
-    before: dict[Box, set[Box]] = {box: set() for box in view.boxes}
-    for edge in view.edges:
-        before[edge.end].add(edge.start)
-    depth: dict[Box, int] = {}
-    for box in TopologicalSorter(before).static_order():
-        depth[box] = 1 + max((depth[start] for start in before[box]), default=-1)
-    uses = defaultdict(list)
-    for edge in view.edges:
-        if not before[edge.start]:
-            uses[edge.start].append(depth[edge.end] - 1)
-    return depth | {leaf: min(ranks) for leaf, ranks in uses.items()}

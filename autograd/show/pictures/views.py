@@ -69,48 +69,66 @@ class View:
 def view(snapshot: Snapshot, level: Level | None, focus: Target | None) -> View:
     if level not in (None, *LEVELS):
         raise ValueError(f"level is 'operations', 'neurons' or 'layers', not {level!r}.")
-    items = snapshot.downstream(focus)
-    ops = [item for item in items if item.op]
-    ends = set(snapshot.roots) if focus is None else {*snapshot.roots, items[0]}
-    apart = [item for item in items if item in ends and not item.op]
-    groups = {group for item in ops for group in item.groups}
-    neurons = networks.drawable(snapshot.neurons, items)
-    if not level and any(isinstance(g.owner, str) for n in neurons for g in n.net.groups):
-        neurons = []  # the user has said how to fold them
-
-    def attempt(parts: list[Box], most: int) -> View | None:
-        found = (
-            View(snapshot, items, parts, apart, may_bundle=False) if len(parts) <= most else None
-        )
-        return (
-            found if found and len(found.boxes) <= most and len(found.edges) <= MAX_EDGES else None
-        )
-
-    is_network = len(neurons) >= 3 and focus is None
-    flat = [Box("value", [item]) for item in ops[: MAX_BOXES + 1]]  # more would be refused too
-    by_neuron = networks.by_neuron(ops, neurons) if neurons else flat
-    if level in ("operations", "neurons"):
-        found = attempt(flat if level == "operations" else by_neuron, MAX_BOXES)
-        if found is None:
-            raise ValueError(
-                f"At this level the picture has more than {MAX_BOXES} boxes or {MAX_EDGES:,} "
-                "edges. Leave out level= for a summary, or pass focus=node for just the paths "
-                "from that node."
-            )
+    chooser = Chooser(snapshot, focus)
+    if level is None:
+        return chooser.default()
+    if level == "layers":
+        found: View | None = chooser.layers(joins_neurons=True)
     else:
-        found = None
-        if not level and not is_network and (focus is not None or not groups):
-            found = attempt(flat, MOST if groups and not neurons else FOLD_ABOVE)
-        if not level and not found and neurons and (is_network or len(items) > FOLD_ABOVE):
-            several_samples = len({neuron.unit for neuron in neurons}) < len(neurons)
-            found = attempt(by_neuron, MOST if several_samples else FOLD_ABOVE)  # a tangle sooner
+        found = chooser.neurons(MAX_BOXES) if level == "neurons" else chooser.operations(MAX_BOXES)
     if found is None:
-        by_layer = networks.by_layer(by_neuron) if neurons and (level or is_network) else None
-        most = MOST if groups or len(items) > FOLD_ABOVE else FOLD_ABOVE
-        parts = with_groups_opened(arranged(by_layer or by_group(ops, 0), most))
-        found = View(snapshot, items, parts, apart)
-    found.level = level or found.level
+        raise ValueError(
+            f"At this level the picture has more than {MAX_BOXES} boxes or {MAX_EDGES:,} edges. "
+            "Leave out level= for a summary, or pass focus=node for just the paths from that node."
+        )
+    found.level = level
     return found
+
+
+class Chooser:
+    """The view at each level; or None, if it would have more than `most` boxes."""
+
+    def __init__(self, snapshot: Snapshot, focus: Target | None) -> None:
+        self.snapshot, self.has_focus = snapshot, focus is not None
+        self.items = snapshot.downstream(focus)
+        self.ops = [item for item in self.items if item.op]
+        ends = {*snapshot.roots, self.items[0]} if self.has_focus else set(snapshot.roots)
+        self.apart = [item for item in self.items if item in ends and not item.op]
+        self.has_groups = any(item.groups for item in self.ops)
+        self.units = networks.drawable(snapshot.neurons, self.items)
+
+    def default(self) -> View:
+        if any(isinstance(group.owner, str) for unit in self.units for group in unit.net.groups):
+            return self.layers(joins_neurons=False)  # the user has said how to fold them
+        is_network, found = len(self.units) >= 3 and not self.has_focus, None
+        if not is_network and (self.has_focus or not self.has_groups):
+            found = self.operations(MOST if self.has_groups and not self.units else FOLD_ABOVE)
+        if not found and self.units and (is_network or len(self.items) > FOLD_ABOVE):
+            several_samples = len({neuron.unit for neuron in self.units}) < len(self.units)
+            found = self.neurons(MOST if several_samples else FOLD_ABOVE)  # a tangle sooner
+        return found or self.layers(joins_neurons=is_network)
+
+    def operations(self, most: int) -> View | None:
+        return self._unfolded([Box("value", [item]) for item in self.ops[: most + 1]], most)
+
+    def neurons(self, most: int) -> View | None:
+        if not self.units:
+            return self.operations(most)
+        return self._unfolded(networks.by_neuron(self.ops, self.units), most)
+
+    def layers(self, joins_neurons: bool) -> View:
+        parts = None
+        if joins_neurons and self.units:
+            parts = networks.by_layer(networks.by_neuron(self.ops, self.units))
+        most = MOST if self.has_groups or len(self.items) > FOLD_ABOVE else FOLD_ABOVE
+        parts = with_groups_opened(arranged(parts or by_group(self.ops, 0), most))
+        return View(self.snapshot, self.items, parts, self.apart)
+
+    def _unfolded(self, parts: list[Box], most: int) -> View | None:
+        if len(parts) > most:
+            return None
+        found = View(self.snapshot, self.items, parts, self.apart, may_bundle=False)
+        return found if len(found.boxes) <= most and len(found.edges) <= MAX_EDGES else None
 
 
 def _edges(boxes: list[Box], computed: set[Item]) -> list[Edge]:

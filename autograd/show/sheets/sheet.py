@@ -14,7 +14,9 @@ from ..documents.latex import as_latex
 from ..documents.markdown import as_markdown
 from ..documents.text import as_text
 from ..marking.answers import Answers, Solver
-from ..marking.marker import Answer, Asked, Marker, Report
+from ..marking.handed_in import Answer, Asked
+from ..marking.marker import Marker
+from ..marking.report import Report
 from ..pictures.numbers import Figures
 from ..pictures.painter import Direction, Painter
 from ..pictures.picture import Picture

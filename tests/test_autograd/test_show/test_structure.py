@@ -227,27 +227,18 @@ def test_random_programs_in_random_groups(seed):
     check_whole(draw(loss))
 
 
+def shares(loss):
+    loss.backward()
+    shown = texts(draw(loss).svg)
+    return sorted(shown[i + 1] for i, word in enumerate(shown) if word == "share")
+
+
 def test_an_edge_from_a_shared_weight_shows_that_uses_share():
     w = Value(3.0)
-    L = (w * 2).sin() * 0 + w * 5 + w * 7
-    L.backward()
-    shown = texts(draw(L).svg)
-    assert sorted(shown[i + 1] for i, word in enumerate(shown) if word == "share") == [
-        "0",
-        "5",
-        "7",
-    ]
-
+    assert shares((w * 2).sin() * 0 + w * 5 + w * 7) == ["0", "5", "7"]
     neuron = nn.Neuron(1, activation="tanh")
     neuron.w, neuron.b = [0.0], 0.0
-    L = neuron([2]) + neuron([3]) + neuron([4])
-    L.backward()
-    shown = texts(draw(L).svg)
-    assert sorted(shown[i + 1] for i, word in enumerate(shown) if word == "share") == [
-        "2",
-        "3",
-        "4",
-    ]
+    assert shares(neuron([2]) + neuron([3]) + neuron([4])) == ["2", "3", "4"]
 
 
 def test_a_relu_is_dead_only_for_a_whole_batch():
