@@ -44,19 +44,19 @@ def as_text(blocks: Blocks, most_rows: int | None = None) -> str:
 
 
 def _wrap(words: str, width: int = COLUMNS, indent: str = INDENT) -> list[str]:
-    """Break before an = if that is enough; else before a +; else between words."""
+    """Break at a wide gap if that is enough; else before an =, a + or any word."""
     room = width - len(indent)
 
-    def glued(part: str, signs: str) -> str:
+    def glued(part: str, breaks: list[str]) -> str:
         if len(part) <= room:
             return part.replace(" ", "\0")
-        if not signs:
+        if not breaks:
             return part
-        return " ".join(glued(x, signs[1:]) for x in re.split(f" (?=[{signs[0]}] )", part))
+        return " ".join(glued(x, breaks[1:]) for x in re.split(breaks[0], part))
 
-    words = glued(for_terminal(words), "=+")
+    words = glued(for_terminal(words), ["(?<=   ) (?! )", " (?== )", r" (?=\+ )"])
     lines = textwrap.wrap(words, width, subsequent_indent=indent, break_on_hyphens=False)
-    return [line.replace("\0", " ") for line in lines] or [""]
+    return [line.replace("\0", " ").rstrip() for line in lines] or [""]
 
 
 def _table(table: Table) -> list[str]:

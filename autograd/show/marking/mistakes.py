@@ -19,7 +19,7 @@ from ..maths.notation import is_flip
 from ..maths.numerals import Numbers
 from ..reading.flow import local_derivatives
 from ..reading.items import Item
-from ..reading.losses import Loss
+from ..reading.losses import Loss, divisor
 from ..reading.rules import rule
 
 SIGN, OVERWROTE, UPSTREAM = "lost a sign", "overwrote instead of adding", "forgot the upstream"
@@ -116,19 +116,7 @@ def _summed_the_other_way(edge: Edge) -> Numbers | None:
 
 def _not_divided(edge: Edge) -> Numbers | None:
     inside = edge.op.inside if isinstance(edge.op, Loss) else [edge.item]
-    return edge.right * np.prod(list(map(_divisor, inside))) if edge.on_tensors else None
-
-
-def _divisor(item: Item) -> float:
-    """The n of a mean, of / n or of * (1 / n); otherwise 1."""
-    if item.op is reductions.mean:
-        return np.size(item.saved[0]) / max(np.size(item.value), 1)
-    n = 1.0
-    if item.op is ops.div and item.operands[1] is None:
-        n = abs(item.saved[1])
-    elif item.op is ops.mul and None in item.operands:
-        n = 1 / (abs(item.saved[item.operands.index(None)]) or 1)
-    return n if n > 1 and np.isclose(n, np.round(n)) else 1
+    return edge.right * np.prod(list(map(divisor, inside))) if edge.on_tensors else None
 
 
 def _averaged(edge: Edge) -> Numbers | None:
@@ -146,7 +134,7 @@ def _averaged(edge: Edge) -> Numbers | None:
 
 def _loss_averaged(axes: int | None, edge: Edge) -> Numbers | None:
     """Over its samples, or over all its cells."""
-    is_sum = isinstance(edge.op, Loss) and all(_divisor(item) == 1 for item in edge.op.inside)
+    is_sum = isinstance(edge.op, Loss) and all(divisor(item) == 1 for item in edge.op.inside)
     return edge.right / np.prod(edge.source.shape[:axes]) if is_sum else None
 
 

@@ -51,7 +51,8 @@ class Text:
     dot, inner = "*", " . "  # within a sum of products; between a row and a column
 
     def __call__(self, formula: Formula) -> str:
-        return self.piece(formula).words
+        piece = self.piece(formula)
+        return self.bracket(piece) if piece.binds == TEST else piece.words  # it may meet an =
 
     def piece(self, formula: Formula) -> Piece:
         if isinstance(formula, Symbol):

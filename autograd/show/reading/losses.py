@@ -6,8 +6,10 @@ from itertools import groupby
 
 import numpy as np
 
+from ...arrays import reductions
 from ...arrays.convert import Array
 from ...arrays.ops import OpaqueOp
+from ...scalar import ops
 from ..groups import Group
 from ..maths.numerals import Numbers
 from .flow import handed_back, replayed
@@ -24,7 +26,7 @@ class Loss(OpaqueOp):
         self.inside, self.own = inside, set(inside)
         taken = {x: None for item in inside for x in item.inputs if x not in self.own}
         self.given = [x for x in taken if x.kind != "data" or x.is_noted or x.origin]
-        self.given.sort(key=lambda item: not item.tracked)
+        self.given.sort(key=lambda item: bool(item.shape) and not item.tracked)  # a target last
 
     def _forward(self, *given: Numbers) -> Numbers:
         return replayed(self.inside, dict(zip(self.given, given, strict=True)))[self.inside[-1]]
@@ -71,6 +73,18 @@ def with_whole_losses(snapshot: Snapshot) -> Snapshot:
     whole.cells = {cell: twins[item] for cell, item in snapshot.cells.items() if item in twins}
     whole.places = {twins[item]: name for item, name in snapshot.places.items() if item in twins}
     return whole
+
+
+def divisor(item: Item) -> float:
+    """The n of a mean, of / n or of * (1 / n); otherwise 1."""
+    if item.op is reductions.mean:
+        return np.size(item.saved[0]) / max(np.size(item.value), 1)
+    n = 1.0
+    if item.op is ops.div and item.operands[1] is None:
+        n = abs(item.saved[1])
+    elif item.op is ops.mul and None in item.operands:
+        n = 1 / (abs(item.saved[item.operands.index(None)]) or 1)
+    return n if n > 1 and np.isclose(n, np.round(n)) else 1
 
 
 def _loss_around(item: Item) -> Group | None:

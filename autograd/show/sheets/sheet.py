@@ -129,7 +129,7 @@ class Worksheet(Sheet):
                 "Use a smaller network, a batch as one array, or practice()."
             )
         gradients = walk.narrator.flow.grads.values()
-        if not all(map(all_finite, [*(item.value for item in items if item.op), *gradients])):
+        if not all(map(all_finite, [*(item.value for item in items), *gradients])):
             raise ValueError("This graph has inf or nan in it: diagnose(loss) shows where.")
         super().__init__(walk, subtitle, solved=False)
         self.key = Key(walk, subtitle, solved=True)

@@ -171,9 +171,11 @@ class Backward:
         if formula and self.item.is_scalar_step:
             formula = call(times, self.upstream, formula)
         if formula and not np.allclose(formula.value, share.value, 1e-6, 1e-12, equal_nan=True):
-            kept = Symbol(np.asarray(share.value != 0, float), "kept")
+            kept = Symbol(
+                np.asarray(share.value != 0, float), tell.fresh("kept"), note=f"of {source.name}"
+            )
             formula = call(ops.where, kept, formula, Number(0.0))
-            remark = "kept is 0 for a cell that is frozen, or that was not selected further on."
+            remark = f"{kept.name} is 0 for a cell that is frozen, or not selected further on."
         task = Task("gradient", share, formula, tell.digits, self._words(text(self.upstream)))
         task.otherwise = lambda at: self._terms(i, at)
         task.operands, task.remark = (i,), remark
@@ -220,7 +222,7 @@ class Backward:
             )
         if isinstance(self.op, Loss) and self.op.name == "cross_entropy":
             needs = {symbol.name for task in tasks for symbol in task.needs}
-            return CROSS_ENTROPY if "probability" in needs else ""
+            return CROSS_ENTROPY if self.tell.fresh("probability") in needs else ""
         return ""
 
     def _why_zero(self, row: Row) -> str | None:

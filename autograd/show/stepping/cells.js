@@ -79,12 +79,13 @@ function pointAt(grid, flat) {
   if (!working) return;
   const template = working.whole ?? working.each?.[flat];
   const used = new Map();
-  const use = ({ name }, cell) => used.set(name, (used.get(name) ?? new Set()).add(cell));
+  const key = ({ name, shape }) => `${name} ${shape}`; // an array may be shown to more digits
+  const use = (source, cell) => used.set(key(source), (used.get(key(source)) ?? new Set()).add(cell));
   const sides = template ? [template.names, template.numbers].map((x) => fill(x, template.holes, at, use)) : [];
   const distinct = new Set([working.name.join(place), ...sides].filter((x) => x !== value && x !== `(${value})`));
   grid.nextElementSibling.textContent = [...distinct, value].join(" = ");
   for (const other of (grid.closest("details") ?? section).querySelectorAll("[data-array]")) {
-    const flats = used.get(walk.arrays[other.dataset.array].name);
+    const flats = used.get(key(walk.arrays[other.dataset.array]));
     if (flats) light(other, flats, "lit");
   }
 }

@@ -1,8 +1,7 @@
 """Narrator: the steps up to the start of the backward pass, and what all steps share."""
 
 import re
-from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
@@ -37,12 +36,25 @@ class Narrator:
         self.learners = [
             leaf for leaf in self.leaves if leaf in flow.grads and leaf.kind == "parameter"
         ]
-        self.textbook: Callable[[Item, Loss], Textbook] = cache(Textbook)
+        self._textbooks: dict[Item, Textbook] = {}
 
     @cached_property
     def board(self) -> Board:
         sizes = [largest(grad) for item, grad in self.flow.grads.items() if item.shape]
         return Board(self.digits, max(sizes, default=0))
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {item.name for item in self.flow.snapshot.items}
+
+    def fresh(self, name: str) -> str:
+        """For something that is no item: this name, unless an item has it."""
+        return self.fresh(name + "_") if name in self._names else name
+
+    def textbook(self, item: Item, loss: Loss) -> Textbook:
+        if item not in self._textbooks:
+            self._textbooks[item] = Textbook(item, loss, self.fresh)
+        return self._textbooks[item]
 
     def number(self, numbers: Numbers) -> Number:
         return Number(numbers, self.digits)

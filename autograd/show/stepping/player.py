@@ -7,6 +7,7 @@ from string import Template
 
 import numpy as np
 
+from ...arrays.ieee import quiet
 from ..documents import pages
 from ..documents.blocks import Blocks, Fold
 from ..marking.question import RIGHT
@@ -36,6 +37,7 @@ def title(walk: Stepper) -> str:
 class Page:
     """`painters` has the whole picture, and then the inside of each box that opens."""
 
+    @quiet
     def __init__(self, walk: Stepper) -> None:
         self.walk, self.steps = walk, list(walk)
         self.timeline = Timeline(walk, self.steps)
@@ -65,6 +67,7 @@ class Page:
         """The whole picture, with every number in it."""
         return Picture(Painter(Figures(self.whole, self.walk.flow.grads))).svg
 
+    @quiet
     def html(self, start: int = 0) -> str:
         svgs = as_svgs([painter.source() for painter in self.painters])
         quizzes = [

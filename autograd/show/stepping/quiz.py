@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from ...arrays.ieee import quiet
 from ..documents.blocks import Blocks, Maths
 from ..marking.mistakes import ADVICE, OVERWROTE, SIGN, SLIPS, UPSTREAM, Edge, accusation
 from ..marking.question import RIGHT, ROUNDINGS, Question, Rounding
@@ -44,6 +45,7 @@ class Ask:
 class Quiz:
     """`asks` has one number for each task that can be done from what is `given`."""
 
+    @quiet
     def __init__(self, tell: Narrator, step: Step, item: Item | None) -> None:
         self.tell, self.item = tell, item
         shared = self._shared(step)
@@ -60,7 +62,9 @@ class Quiz:
 
     def _shared(self, step: Step) -> list[Symbol]:
         if self.item is None:
-            return [x for task in step.tasks[:1] for x in task.needs if x.name == "lr"][-1:]
+            return [
+                x for task in step.tasks[:1] for x in task.needs if x.name == self.tell.fresh("lr")
+            ]
         if step.phase == "forward":
             return self.tell.operands(self.item)
         if not step.rows:

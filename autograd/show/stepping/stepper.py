@@ -7,6 +7,7 @@ from typing import NamedTuple, overload
 
 import numpy as np
 
+from ...arrays.ieee import quiet
 from ...engine import Node
 from ...scalar.convert import REAL
 from ..documents.blocks import Blocks, Fold, equal
@@ -115,6 +116,7 @@ class Stepper(Sequence[Step]):
     @overload
     def __getitem__(self, index: slice) -> list[Step]: ...
 
+    @quiet
     def __getitem__(self, index: int | slice) -> Step | list[Step]:
         if isinstance(index, slice):
             return [self[i] for i in range(len(self))[index]]

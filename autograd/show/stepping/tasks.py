@@ -13,7 +13,7 @@ from ...arrays.ops import ArrayOp, matmul
 from ..documents.blocks import APART, BECOMES, EQUALS, Beside, Blocks, Grid, Maths, Working, equal
 from ..maths.formulas import Call, Formula, Number, Symbol, in_numbers, pieces
 from ..maths.notation import is_flip, text
-from ..maths.numerals import Numbers, Position
+from ..maths.numerals import Numbers, Position, counted
 
 
 @dataclass
@@ -41,6 +41,7 @@ class Task:
     def example(self) -> Position:
         """The cell that changes most."""
         change = np.abs(self.result.value - (self.start if self.kind == "new" else 0))
+        change = np.where(np.isfinite(change), change, 0)
         return tuple(map(int, np.unravel_index(np.argmax(change), np.shape(change))))
 
     @property
@@ -79,7 +80,7 @@ class Task:
             if matmul in array_ops
             else " with ".join(before)
         )
-        return Maths(*rule.parts, shapes or "one number", BECOMES, after)
+        return Maths(*rule.parts, shapes or counted(len(self.needs), "number"), BECOMES, after)
 
 
 class Board:

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from ...arrays.ieee import quiet
+from ...arrays.indexing import index
 from ...arrays.kernels import all_finite
+from ...engine import Node
 from ...scalar import ops
 from ..documents.blocks import BECOMES, MOST_CELLS, Beside, Maths, Table
-from ..marking.mistakes import is_mask
 from ..maths.formulas import Formula, Number, Symbol, call, times
 from ..maths.numerals import Numbers, number, telling_digits, tidy
 from ..reading.items import Item
@@ -22,7 +23,9 @@ from .tasks import Task
 @quiet
 def descent(tell: Narrator, leaf: Item, lr: float) -> Task:
     """A parameter's step against its gradient, with enough digits for the step to show."""
-    new = call(ops.sub, symbol(leaf), call(times, Symbol(lr, "lr"), tell.gradient(leaf)))
+    new = call(
+        ops.sub, symbol(leaf), call(times, Symbol(lr, tell.fresh("lr")), tell.gradient(leaf))
+    )
     is_printed = np.size(leaf.value) <= MOST_CELLS
     digits = telling_digits(leaf.value, new.value, tell.digits) if is_printed else tell.digits
     return Task("new", Symbol(new.value, leaf.name, before="new"), new, digits, start=leaf.value)
@@ -38,9 +41,8 @@ def update(tell: Narrator, lr: float) -> Step:
     tasks = {leaf: descent(tell, leaf, lr) for leaf in tell.learners}
     step = Step("update", "w - lr * grad", tasks=list(tasks.values()))
     step.values = {leaf.name: tidy(task.result.value) for leaf, task in tasks.items()}
-    step.body = [
-        f"Each parameter takes a step against its gradient, at the learning rate lr = {lr:g}."
-    ]
+    rate = f"the learning rate {tell.fresh('lr')} = {lr:g}"
+    step.body = [f"Each parameter takes a step against its gradient, at {rate}."]
     rows: list[list[str | Maths]] = [
         [
             Maths(symbol(leaf)),
@@ -71,10 +73,10 @@ def outcome(tell: Narrator, lr: float) -> Step:
         return step
     new: dict[Item, Numbers] = {x: descent(tell, x, lr).result.value for x in tell.learners}
     step.value = step.values["after"] = after = tell.flow.replay(new)
-    if not (tell.root.is_finite and all(map(all_finite, new.values()))):
+    if not (tell.root.is_finite and all(all_finite(tell.flow.grads[x]) for x in new)):
         verdict = f"No step can be taken with inf or nan. diagnose({name}) finds the cause."
     elif after == before:
-        verdict = "Nothing moved."
+        verdict = "It did not change."
     else:
         verdict = "It fell." if after < before else "It did not fall: try a smaller lr."
     digits = telling_digits(before, after, tell.digits)
@@ -86,9 +88,11 @@ def outcome(tell: Narrator, lr: float) -> Step:
 
 def _chooses(item: Item) -> bool:
     """Whether it rests on a comparison, which the graph holds only as the answer that it gave."""
-    if not item.tracked or item.op not in (ops.where, ops.mul):
-        return False
-    if item.groups and is_built_in(item.groups[-1]):
+    if not item.tracked or (item.groups and is_built_in(item.groups[-1])):
         return False  # nn's own masks, as in Dropout, do not depend on the weights
-    is_test = any(isinstance(operand, (bool, np.bool_)) for operand in item.node.operands)
-    return item.op is ops.where or is_test or any(x.shape and is_mask(x) for x in item.inputs)
+    if item.op is index:
+        return any(isinstance(part, np.ndarray) and part.dtype == bool for part in item.saved[1])
+    if item.op is not ops.mul:
+        return item.op is ops.where
+    plain = [np.asarray(x) for x in item.node.operands if not isinstance(x, Node)]
+    return any(x.dtype == bool or (x.ndim and len(np.unique(x)) <= 2) for x in plain)

@@ -152,6 +152,38 @@ def test_a_loss_shows_its_target_and_its_short_rule(loss, options, rule):
     assert f"dL/dp = {rule} " in words(walk.current)
 
 
+def test_a_short_form_does_not_rest_on_a_coincidence():
+    z = Tensor([[40, 0], [0, 40]])
+    assert "target[0, 1]) / 2 =" in words(walkthrough(nn.cross_entropy(z, [0, 1])).cell(z, 0, 1))
+    p, q, frozen = Value(1.0), Value(2.0), Value(0.0, requires_grad=False)
+    rows = walkthrough(nn.huber([p, q], [0.5, 5])).goto(p).rows
+    assert [row.symbols for row in rows] == ["clip(p - 0.5, -1, 1) / 2", "clip(q - 5, -1, 1) / 2"]
+    for scores in ([frozen, p, q], [0, p, q]):
+        walk = walkthrough(nn.cross_entropy(scores, 1))
+        assert "probability[2] - target[2]" in words(walk.cell(q))
+
+
+def test_our_own_names_give_way_to_the_users():
+    probability, lr = Tensor([[1, 2, 3]]), Tensor([1, 1, 1])
+    p_true = probability * lr
+    said = words(walkthrough(nn.cross_entropy(p_true, [0]), 0.1))
+    assert "probability_ = softmax(p_true" in said
+    assert "p_true_ = (probability_ * target)" in said
+    assert "new lr = lr - lr_ x" in said
+
+
+def test_frozen_cells_are_in_the_arithmetic():
+    layer = nn.Layer(2, 2, activation="tanh")
+    layer.neurons[0].w[0].requires_grad = layer.neurons[0].b.requires_grad = False
+    assert check_cells(layer(np.array([[1, 2], [3, -1]])).sum()) > 10
+
+
+def test_a_class_that_is_ruled_out():
+    walk = walkthrough(nn.cross_entropy(Tensor([[1, -np.inf, 2]]), [0]), 0.1)
+    walk.save("walk.html")
+    assert "It fell." in str(walk)
+
+
 def test_data_has_the_name_of_its_variable():
     inputs, wanted, W = np.arange(6).reshape(3, 2), [1, 0, 1], Tensor([[1], [2]])
     loss = nn.mse(inputs @ W + inputs[:, 0][:, None], wanted)

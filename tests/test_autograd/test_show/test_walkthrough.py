@@ -208,6 +208,8 @@ def test_it_says_why(f, why):
     [
         lambda w: ag.where(w > 0, w, -10 * w),
         lambda w: w * (w > 0) - 10 * w * (w <= 0),
+        lambda w: (t := w * np.array([3, 1, 2]))[t > 0].sum(),
+        lambda w: ((t := w * np.array([3, 1, 2])) * ((t > 0) * 11 - 10)).sum(),
         lambda w: (w * np.ones(2) * (w * np.array([1, -1]) > 0)).sum(),
     ],
 )
