@@ -9,13 +9,11 @@ from ...arrays.ieee import quiet
 from ..maths.numerals import Numbers, tidy
 from ..reading.flow import Flow, handed_back, local_derivatives, saved_with
 from ..reading.items import Item, Use
-from .mistakes import ADVICE, OVERWROTE, SIGN, SLIPS, UPSTREAM, Edge, Slip
+from .mistakes import KEPT_THE_LAST, OVERWROTE, SIGN, SLIPS, UPSTREAM, Edge, Slip
 from .question import Rounding
 
 Answers: TypeAlias = dict[str, Numbers]
 Place: TypeAlias = Use | Literal["update", "throughout"]  # where a mistake is made
-
-KEPT_THE_LAST = Slip(OVERWROTE, lambda edge: None)  # it goes wrong in the sum, not on an edge
 
 
 class Way(NamedTuple):
@@ -119,8 +117,7 @@ class Solver:
         flow = self.flow
         edges = [Edge(item, i, flow.grads[item], flow.piece(item, i)) for item, i in self.edges]
         edges.reverse()
-        order = list(ADVICE)
-        for slip in sorted([KEPT_THE_LAST, *SLIPS], key=lambda slip: order.index(slip.mistake)):
+        for slip in SLIPS:
             places: list[Place] = [
                 (edge.item, edge.i)
                 for edge in edges

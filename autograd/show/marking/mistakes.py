@@ -214,6 +214,7 @@ class Slip(NamedTuple):
         return None if wrong is None or np.array_equal(wrong, edge.right) else wrong
 
 
+KEPT_THE_LAST = Slip(OVERWROTE, lambda edge: None)  # it goes wrong in the sum, not on an edge
 CONVENTIONS = [Slip("", partial(_at_corners, slope)) for slope in (0.0, 1.0)]
 SLIPS = [  # where several give the same numbers, the first is the likeliest
     Slip(TRANSPOSE, _not_transposed),
@@ -225,10 +226,11 @@ SLIPS = [  # where several give the same numbers, the first is the likeliest
     Slip(MEAN, _averaged),
     *(Slip(MEAN, partial(_loss_averaged, axes)) for axes in (1, None)),
     *(Slip(MASK, partial(_unmasked, with_scale)) for with_scale in (False, True)),
+    KEPT_THE_LAST,
+    Slip(OVERWROTE, _left_out),
+    Slip(OVERWROTE, _assigned),
     Slip(UPSTREAM, _no_upstream),
     Slip(SIGN, lambda edge: -edge.right),
     Slip(SWAPPED, _swapped),
     Slip(F_FOR_SLOPE, _value_for_slope),
-    Slip(OVERWROTE, _left_out),
-    Slip(OVERWROTE, _assigned),
 ]

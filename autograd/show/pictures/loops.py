@@ -26,8 +26,7 @@ def in_steps(boxes: list[Box], calls_only: bool) -> list[Box]:
     given = {x for box in boxes for item in box.items for x in item.inputs}
     reused = {x for x in given if not x.op and len(x.uses) > 1 and x.kind != "data"}
     shared = {x for x in reused if x.kind == "parameter"} or reused  # which may all be frozen
-    alike: dict[Look, Look] = {}  # a long loop has few distinct ones
-    looks = [alike.setdefault(look := _look(box, shared), look) for box in boxes]
+    looks = [_look(box, shared) for box in boxes]
     places = defaultdict(list)
     for i, (box, look) in enumerate(zip(boxes, looks, strict=True)):
         is_op = box.kind == "value" and not isinstance(box.out.node, Cell)

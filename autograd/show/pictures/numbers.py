@@ -96,7 +96,7 @@ class Figures:
             return self.slot(Slot("grad", weights, tuple(uses)), GRAD, fill)
         if self.mode != "still" or not self._flow:
             return ""
-        return words(briefly(added_up(self._flow, uses)), GRAD)
+        return words(briefly(list(added_up(self._flow, uses, {}).values())), GRAD)
 
     def array(self, part: Part, items: list[Item], shape: tuple[int, ...]) -> str:
         """The cell for one Tensor, or for single items that fill a grid of this shape."""
@@ -128,13 +128,13 @@ class Figures:
         return len(shape) <= 2 and is_small(shape) and bool(is_tiny or self.writes_arrays)
 
 
-def added_up(flow: Flow, uses: list[Use]) -> list[Numbers]:
-    """What each source receives from these uses."""
-    totals: dict[Item, Numbers] = {}
+def added_up(flow: Flow, uses: list[Use], earlier: dict[Item, Numbers]) -> dict[Item, Numbers]:
+    """What each source has once these uses have added to what it had."""
+    totals = dict(earlier)
     for user, i in uses:
         if user in flow.grads:
             totals[user.source(i)] = totals.get(user.source(i), 0.0) + flow.piece(user, i)
-    return list(totals.values())
+    return totals
 
 
 def briefly(gradients: list[Numbers]) -> str:

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...scalar import sums
-from ..documents.blocks import EQUALS, Beside, Blocks, Heading, Maths, Table, equal
-from ..maths.formulas import Formula, Number, call
+from ..documents.blocks import EQUALS, Beside, Blocks, Heading, Maths, Table, equal, is_small
+from ..maths.formulas import Formula, Number, call, in_numbers
 from ..reading.items import Item
 from ..reading.rules import definition, local_rule, symbol
 from ..stepping.narrator import Narrator
@@ -30,10 +30,9 @@ def on_numbers(walk: Stepper, solved: bool) -> dict[str, Blocks]:
 
     forward: Rows = []
     for item in (item for item in tell.items if item.op):
-        worked = Task("value", symbol(item), definition(item), tell.digits).line()
-        forward.append(
-            [equal(symbol(item), definition(item)), Maths(*worked.parts[3:] or worked.parts)]
-        )
+        formula = definition(item)
+        worked = equal(in_numbers(formula, tell.digits), tell.number(item.value))
+        forward.append([equal(symbol(item), formula), worked])
     backward, totals = _backward(tell)
     columns = ["from", "to", "upstream", "local derivative", "product"]
     parts: dict[str, Blocks] = {
@@ -84,18 +83,17 @@ def on_arrays(walk: Stepper, solved: bool) -> dict[str, Blocks]:
         """Going forward the rule is given. Going backward it is to be found."""
         if solved:
             return tell.board.card(task)
-        rule = task.rule() if task.kind != "gradient" else Maths(task.result, EQUALS, BLANK)
-        if task.kind == "value" and not np.ndim(task.result.value):
-            return [Maths(*rule.parts[:3], EQUALS, BLANK)]
-        grid = replace(tell.board.grid(task.result), blank=True)
-        return [Maths(*rule.parts[:3]), grid] if grid.array.ndim else [rule]
+        rule = Maths(task.result, EQUALS, BLANK) if task.kind == "gradient" else task.equation()
+        if np.ndim(task.result.value):
+            return [rule, replace(tell.board.grid(task.result), blank=True)]
+        return [rule if task.kind == "gradient" else Maths(*rule.parts, EQUALS, BLANK)]
 
     phases: dict[str, list[Blocks]] = defaultdict(list)
     for step in walk:
         if step.rows or step.phase != "backward":
             phases[step.phase] += map(exercise, step.tasks)
     given = tell.board.show(map(symbol, tell.leaves))
-    if any(np.size(leaf.value) > 96 or max(leaf.shape, default=0) > 8 for leaf in tell.leaves):
+    if any(np.size(leaf.value) and not is_small(leaf.shape) for leaf in tell.leaves):
         given.append("Work out the large arrays in NumPy, and hand them to check().")
     parts: dict[str, Blocks] = {
         "given": [_aim(tell), *given],

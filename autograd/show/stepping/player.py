@@ -9,7 +9,7 @@ import numpy as np
 
 from ...arrays.ieee import quiet
 from ..documents import pages
-from ..documents.blocks import Blocks, Fold
+from ..documents.blocks import APART, Blocks, Fold
 from ..marking.question import RIGHT
 from ..maths.cells import MOST_TERMS
 from ..maths.numerals import TYPED, number
@@ -152,7 +152,7 @@ class Page:
             else ""
         )
         body = self.write(step.body + self._nudges(step))
-        phase, _, about = map(escape, step.title.partition("    "))
+        phase, _, about = map(escape, step.title.partition(APART))
         return (
             f'<section class="{step.phase}"><h2><span>{phase}</span> <code>{about}</code></h2>'
             f'{form}<div class="body">{body}</div></section>'

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...arrays.convert import Array
 from ..documents import heat
-from ..documents.blocks import Grid, Working
+from ..documents.blocks import MOST_CELLS, Grid, Working
 from ..documents.html import Html, Printed, image_size
 from ..maths.cells import Pick, Place, Template
 from ..maths.formulas import Number, Symbol
@@ -12,7 +12,6 @@ from ..maths.notation import text
 from ..maths.numerals import number
 
 MOST_NUMBERS = 400_000  # that a page holds. The largest arrays are then only to look at.
-MOST_SPELLED = 96  # cells of a result whose arithmetic is written out one by one
 
 Json = dict[str, object]
 
@@ -23,7 +22,7 @@ class Pointable(Html):
     def __init__(self, sizes: list[int]) -> None:
         """`sizes` are those of the arrays to come."""
         in_order = np.sort(sizes)
-        self.most = in_order[np.cumsum(in_order) <= MOST_NUMBERS].max(initial=MOST_SPELLED)
+        self.most = in_order[np.cumsum(in_order) <= MOST_NUMBERS].max(initial=MOST_CELLS)
         self.arrays: list[Json] = []
         self.workings: list[Json] = []
         self.images: dict[str, int] = {}
@@ -61,7 +60,7 @@ class Pointable(Html):
         shape = np.shape(working.result.value)
         if whole := working.whole(Printed()):
             found["whole"] = self._template(whole, working.digits)
-        elif np.prod(shape) <= MOST_SPELLED:
+        elif np.prod(shape) <= MOST_CELLS:  # few enough to write out one by one
             each = (working.single(Printed(), at) for at in np.ndindex(shape))
             found["each"] = [one and self._template(one, working.digits) for one in each]
         return found

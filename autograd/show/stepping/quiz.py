@@ -118,7 +118,7 @@ class Quiz:
             edges = [Edge(item, i, flow.grads[item], flow.piece(item, i)) for i in task.operands]
             yield OVERWROTE, edges[-1].right
         for slip in SLIPS:
-            if slip.mistake in (UPSTREAM, OVERWROTE) if is_local else slip.mistake == OVERWROTE:
+            if slip.mistake == OVERWROTE or (is_local and slip.mistake == UPSTREAM):
                 continue
             wrong = right
             for edge in edges:

@@ -10,7 +10,7 @@ import numpy as np
 from ...arrays.ieee import quiet
 from ...engine import Node
 from ...scalar.convert import REAL
-from ..documents.blocks import Blocks, Fold, equal
+from ..documents.blocks import APART, Blocks, Fold, equal
 from ..maths.numerals import Numbers, Position, counted, number
 from ..reading.flow import Flow
 from ..reading.items import Item
@@ -122,7 +122,7 @@ class Stepper(Sequence[Step]):
             return [self[i] for i in range(len(self))[index]]
         entry = self.plan[index]
         step = entry.make()
-        step.title = f"{entry.heading}    {step.title}"
+        step.title = entry.heading + APART + step.title
         return step
 
     @property

@@ -5,6 +5,7 @@ A step shows its tasks, predict mode asks for them, and a worksheet leaves them 
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -44,7 +45,7 @@ class Task:
         change = np.where(np.isfinite(change), change, 0)
         return tuple(map(int, np.unravel_index(np.argmax(change), np.shape(change))))
 
-    @property
+    @cached_property
     def needs(self) -> list[Symbol]:
         formula = self.formula
         if formula is None and self.otherwise and np.size(self.result.value):
@@ -63,11 +64,14 @@ class Task:
         numbers = self.formula and in_numbers(self.formula, self.digits)
         return equal(self.formula, numbers, Number(self.result.value, self.digits))
 
+    def equation(self) -> Maths:
+        return Maths(self.result, EQUALS, self.formula or self.words)
+
     def rule(self) -> Maths:
         """For arrays: the formula, and how its shapes fit."""
         if self.formula is None:
-            return Maths(self.result, EQUALS, self.words)
-        rule = Maths(self.result, EQUALS, self.formula, APART)
+            return self.equation()
+        rule = Maths(*self.equation().parts, APART)
         before = list({str(np.shape(x.value)): None for x in self.needs if np.ndim(x.value)})
         after = str(np.shape(self.result.value) or "one number")
         array_ops = [

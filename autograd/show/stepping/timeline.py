@@ -23,6 +23,7 @@ class Timeline:
         self.walk, self.flow, self.steps = walk, walk.flow, steps
         self.forward: dict[Item, int] = {}
         self.backward: dict[Item, int] = {}
+        self._known: dict[Slot, list[Change]] = {}
         self.seed = next(i for i, step in enumerate(steps) if step.phase == "backward")
         for i, entry in enumerate(walk.plan):
             if entry.item and i != self.seed:
@@ -30,6 +31,11 @@ class Timeline:
                 (self.forward if i < self.seed else self.backward).update(dict.fromkeys(ops, i))
 
     def __call__(self, slot: Slot) -> list[Change]:
+        if slot not in self._known:  # it is asked for the slot's size, and again for the page
+            self._known[slot] = self._changes(slot)
+        return self._known[slot]
+
+    def _changes(self, slot: Slot) -> list[Change]:
         item = slot.items[0]
         if slot.part == "marks":
             return [Change(0, ""), Change(self.forward.get(item, 0), slot.said)]
@@ -48,10 +54,10 @@ class Timeline:
             if user in self.backward:
                 by_step[self.backward[user]].append((user, i))
         changes: list[Change] = []
-        so_far: list[Use] = []
+        totals: dict[Item, Numbers] = {}
         for step in sorted(by_step):
-            so_far += by_step[step]
-            text = briefly(added_up(self.flow, so_far))
+            totals = added_up(self.flow, by_step[step], totals)
+            text = briefly(list(totals.values()))
             is_last = len(changes) + 1 == len(by_step)
             changes.append(
                 Change(step, text) if is_last else Change(step, f"{text} +...", "partial")
