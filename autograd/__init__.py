@@ -12,7 +12,7 @@ To read the source, start with engine.py. It holds all of backprop on single num
 from functools import partial
 
 from . import hooks, pickles, spellings
-from .arrays import ieee, masked, numpy_api
+from .arrays import ieee, masked, ndarray, numpy_api
 from .arrays.apply import apply, stack
 from .arrays.functions import (
     METHODS,
@@ -27,7 +27,7 @@ from .arrays.functions import (
 from .arrays.tensor import Tensor
 from .calculus.checking import gradcheck
 from .calculus.custom import define_op
-from .calculus.derivatives import grad, hessian, jacobian, value_and_grad
+from .calculus.derivatives import grad, hessian, jacobian, jvp, value_and_grad
 from .compiler import TraceError, jit
 from .engine import Node, Value
 from .scalar.convert import as_float
@@ -40,10 +40,13 @@ hooks.apply_to_others = apply
 hooks.inf_or_nan = ieee.inf_or_nan
 hooks.keep_finite = masked.keep_finite
 hooks.accumulate = masked.accumulate
-hooks.functions.update(METHODS, numpy_ufunc=numpy_api.ufunc, numpy_function=numpy_api.function)
+hooks.functions.update(METHODS, numpy=numpy_api.by_name)
+hooks.functions.update(numpy_ufunc=numpy_api.ufunc, numpy_function=numpy_api.function)
 
+ndarray.add_ufunc_methods()
 pickles.register()
 spellings.add_hints(Node, "node")
+spellings.add_hints(Tensor, "tensor")
 globals()["__getattr__"] = partial(spellings.no_such_name, "autograd")  # unseen by type checkers
 
 exp, log, sqrt = Node.exp, Node.log, Node.sqrt
@@ -55,7 +58,7 @@ maximum, minimum, clip = Node.maximum, Node.minimum, Node.clip
 __all__ = [
     "Node", "Tensor", "TraceError", "Value", "atan", "clip", "concatenate", "cos", "define_op",
     "diagnose", "dot", "draw", "exp", "explain", "gelu", "grad", "gradcheck", "group", "hessian",
-    "jacobian", "jit", "leaky_relu", "log", "log_softmax", "logsumexp", "maximum", "minimum",
+    "jacobian", "jit", "jvp", "leaky_relu", "log", "log_softmax", "logsumexp", "maximum", "minimum",
     "no_grad", "practice", "relu", "sigmoid", "sin", "softmax", "softplus", "sqrt", "stack", "tan",
     "tanh", "total", "value_and_grad", "walkthrough", "where", "worksheet",
 ]  # fmt: skip

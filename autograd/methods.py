@@ -8,6 +8,7 @@ Each named function is also in `autograd`, where it takes plain data too: `exp` 
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
@@ -155,13 +156,15 @@ class Methods:
         """
         return functions["minimum"](a, b)
 
-    def clip(x: X, low: object = None, high: object = None) -> X:
-        """x, held between low and high. Either may be None.
+    def clip(
+        x: X, low: object = None, high: object = None, *, min: object = None, max: object = None
+    ) -> X:
+        """x, held between low and high. Either may be None. NumPy calls them min and max.
 
         >>> clip(Tensor([-5, 1, 5]), 0, 2)
         Tensor([0., 1., 2.])
         """
-        return functions["clip"](x, low, high)
+        return functions["clip"](x, min if low is None else low, max if high is None else high)
 
     def detach(self) -> Self:
         """The same numbers, cut off from the graph."""
@@ -177,12 +180,21 @@ class Methods:
     def __ne__(self, other: object) -> Any: return functions["not_equal"](self, other)
     def __and__(self, other: object) -> Self: return functions["and"](self, other)
     def __or__(self, other: object) -> Self: return functions["or"](self, other)
+    def __xor__(self, other: object) -> Self: return functions["numpy"]("bitwise_xor", self, other)
     def __invert__(self) -> Self: return functions["not"](self)
-    __rand__, __ror__ = __and__, __or__
+    __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
 
     def __pos__(self) -> Self: return self
     def __abs__(self) -> Self: return functions["abs"](self)
     def __rpow__(self, base: float) -> Self: return functions["power"](base, self)
+    def __mod__(self, other: object) -> Self: return functions["numpy"]("mod", self, other)
+    def __rmod__(self, other: object) -> Self: return functions["numpy"]("mod", other, self)
+    def __floordiv__(self, other: object) -> Self:
+        return functions["numpy"]("floor_divide", self, other)
+    def __rfloordiv__(self, other: object) -> Self:
+        return functions["numpy"]("floor_divide", other, self)
+    def __divmod__(self, other: object) -> tuple[Self, Self]: return self // other, self % other
+    def __rdivmod__(self, other: float) -> tuple[Self, Self]: return other // self, other % self
 
     def __iadd__(self, other: object) -> Self: return self._augmented("+", operator.add, other)
     def __isub__(self, other: object) -> Self: return self._augmented("-", operator.sub, other)
@@ -268,11 +280,23 @@ class Methods:
         return bool(self.peek())
 
     def __float__(self) -> float:
-        self._leave("float() or a math.* function", "x.sin() or autograd.sin(x)", ".item()")
+        self._leave(
+            "float(), a math.* function or a cell of a float array",
+            "x.sin() or np.sin(x), and stack([...]) to fill an array",
+            ".item()",
+        )
         return self.item()
 
     def __int__(self) -> int:
         return int(self.item())
+
+    def __floor__(self) -> int:
+        return math.floor(self.item())
+
+    def __ceil__(self) -> int:
+        return math.ceil(self.item())
+
+    __trunc__ = __int__
 
     def __index__(self) -> int:
         hooks.on_access("a count, or an index into a list or a plain array, made")

@@ -1,6 +1,6 @@
 """What PyTorch calls things, and what to write here. There are no aliases, only these hints."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import NoReturn, ParamSpec, TypeVar
 
@@ -20,6 +20,10 @@ OURS = {
         "clamp": "t.clip(low, high)",
         "softmax log_softmax": "softmax(t) or log_softmax(t), from autograd",
         "to cpu cuda float double": "nothing: all numbers are float64, on the CPU",
+    },
+    "tensor": {
+        "sort partition": "t = np.sort(t), since a node never changes",
+        "fill put resize": "a new Tensor, or change t.data",
     },
     "option": {"dim": "axis=", "keepdim": "keepdims=", "unbiased correction": "ddof="},
     "autograd": {"tensor from_numpy": "Tensor(data)", "cat": "concatenate([...], axis=...)"},
@@ -81,10 +85,10 @@ def add_hints(kind: type, place: str, *, can_be_set: bool = True) -> None:
     for name, message in messages.items():
         setattr(kind, name, Hint(message) if can_be_set else Refusal(message))
 
+    inherited: Callable[[object], Iterable[str]] = kind.__dir__  # type: ignore[assignment]
+
     def __dir__(self: object) -> list[str]:
-        return [
-            name for name in object.__dir__(self) if name not in messages or hasattr(self, name)
-        ]
+        return [name for name in inherited(self) if name not in messages or hasattr(self, name)]
 
     kind.__dir__ = __dir__  # type: ignore[method-assign, assignment]
 

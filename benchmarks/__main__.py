@@ -3,7 +3,7 @@
 import argparse
 import re
 
-from .arrays import FAMILIES
+from .arrays import FAMILIES, NUMPY
 from .harness import ROOT, ROUNDS, Row, compare
 
 LEVEL = 0.9  # within 10%
@@ -20,6 +20,23 @@ def scalar(title, function, target):
     return Row(
         title, f"scalar.{function} ours", {"micrograd": f"scalar.{function} micrograd"}, target
     )
+
+
+def families(names):
+    return [
+        Row(
+            f"{name}, {n} x {n}",
+            f"arrays.ours {name} {n}",
+            {"PyTorch": f"arrays.pytorch {name} {n}"},
+        )
+        for name in names
+        for n in (8, 512)
+    ]
+
+
+def program(title, name, target=None):
+    peers = {"PyTorch": f"programs.{name} pytorch"}
+    return Row(title, f"programs.{name} ours", peers, target)
 
 
 # fmt: off
@@ -65,10 +82,16 @@ SECTIONS = {
     "When compiling pays": [
         Row(w, f"whole.pays_after {w}", {}) for w in [*SMALL, "mnist", "convolution", "transformer"]
     ],
-    "Ops, forward and backward": [
-        Row(f"{family}, {n} x {n}", f"arrays.ours {family} {n}",
-            {"PyTorch": f"arrays.pytorch {family} {n}"})
-        for family in FAMILIES for n in (8, 512)
+    "Ops, forward and backward": families(FAMILIES),
+    "NumPy's functions, forward and backward": families(NUMPY),
+    "Plain NumPy programs": [
+        program("Jacobian from 3 inputs to 2,000 outputs", "curve", LEVEL),
+        program("gradient through 100 steps of an `np.roll` stencil, 100 x 100", "stencil", 0.7),
+        program("`jvp` of that curve", "direction"),
+        program("Hessian of a logistic regression, 100 weights", "curvature"),
+        program("gradient of a Gaussian process's likelihood, 100 points", "process"),
+        program("gradient through 100 steps of an ODE, written with `np.array`", "ode"),
+        Row("memory of a Hessian of 8 MB", "programs.memory", {}),
     ],
     "Growth, per node": [
         Row(f"{what} of a chain of {n:,}", f"whole.chain {what} {n}", {})

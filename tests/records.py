@@ -3,10 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import numpy_records
 
 import autograd as ag
 from autograd.arrays import first_max, indexing, reductions
 from autograd.arrays import ops as array_ops
+from autograd.arrays.numpy_api import elementwise, matrices, special
 from autograd.scalar import ops, sums
 from nn.dense import linear, unbiased
 
@@ -14,7 +16,7 @@ ANY, POSITIVE, NARROW = (-2.0, 2.0), (0.3, 2.5), (-1.2, 1.2)
 
 
 class Record(NamedTuple):
-    op: Any
+    op: Any  # or the name of one of NumPy's functions
     call: Any  # on nodes
     reference: Any  # the same on plain arrays, written without the engine
     domains: tuple = (ANY,)
@@ -23,7 +25,7 @@ class Record(NamedTuple):
     def inputs(self, seed, shapes=None):
         random = np.random.default_rng(seed)
         shapes = shapes or self.shapes or [(2, 3), (3,), (2, 1)][: len(self.domains)]
-        domains = self.domains * len(shapes)
+        domains = tuple(self.domains) * len(shapes)
         return [random.uniform(*d, shape) for d, shape in zip(domains, shapes, strict=False)]
 
 
@@ -142,8 +144,14 @@ ARRAY = [
     arrays(sums.total, lambda x: ag.total(x.values()), (4,), reference=np.sum),
 ]
 # fmt: on
+ELEMENTWISE += [Record(name, call, call, on) for name, call, on in numpy_records.CELLWISE]
+ARRAY += [arrays(name, call, *on) for name, call, on in numpy_records.WHOLE]
 RECORDS = ELEMENTWISE + ARRAY
+# The names with which to work out a printed formula.
+OPS = {**vars(special), **vars(elementwise), **vars(ops), "inf": np.inf, "nan": np.nan}
+OPS |= {name: getattr(np, name) for name in ("flip", "fliplr", "flipud", "tril", "triu", "roll")}
+OPS |= {"einsum": np.einsum, "solve": np.linalg.solve, "cofactors": matrices.cofactors}
 
 
 def name(record):
-    return record.op.name
+    return getattr(record.op, "name", record.op)

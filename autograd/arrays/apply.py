@@ -91,7 +91,8 @@ def as_operand(data: object) -> Node | float | Array:
     if not isinstance(data, np.ndarray) and isinstance(data, REAL):
         return as_float(data)
     if holds_nodes(data):
-        return stack(data)  # type: ignore[arg-type]
+        inside: Any = data.tolist() if isinstance(data, np.ndarray) else data
+        return inside if isinstance(inside, Node) else stack(inside)
     array = as_array(data, "an operand")
     return array if array.ndim else float(array)
 

@@ -11,7 +11,7 @@ from .convert import Array, numbers
 from .ieee import as_ieee
 from .kernels import all_finite
 from .liveness import Liveness
-from .ops import ArrayOp
+from .ops import ArrayOp, MatrixOp
 
 
 @dataclass(eq=False)
@@ -43,6 +43,8 @@ class Failure:
         if self.operand is None:
             return f"{call} gave {numbers(node.saved[-1])[cell]}{at}"
         part = " for its exponent" if node.op is exponential and self.operand == 1 else ""
+        if isinstance(node.op, MatrixOp) and node.op.undefined:
+            return f"there is no gradient through {call}: {node.op.undefined}"
         return f"the gradient through {call} is not finite{part}{at}"
 
 

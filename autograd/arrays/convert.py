@@ -1,7 +1,7 @@
 """The door for arrays: turn what users bring into float64, or say why that cannot be done."""
 
 import reprlib
-from collections.abc import Iterable, Sized
+from collections.abc import Callable, Iterable, Sized
 from typing import Any, SupportsFloat, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..scalar.convert import TIME_REMEDY, as_float, remedy
 
 Array: TypeAlias = np.ndarray
 Data: TypeAlias = SupportsFloat | Iterable[Any]  # a number or a node, or a list, array or table
+Function: TypeAlias = Callable[..., Any]
 
 
 def as_array(data: object, what: str = "the data", *, copy: bool = True) -> Array:
@@ -25,6 +26,11 @@ def numbers(data: object) -> Array:
     """The numbers in a node, a float or an array, in a type that follows IEEE. It makes no copy."""
     found = data.peek() if isinstance(data, Node) else data
     return found if type(found) is np.ndarray and found.ndim else np.asarray(found)[()]
+
+
+def is_floating(dtype: Any) -> bool:
+    """Whether this names some kind of float, for which float64 will do."""
+    return not isinstance(dtype, int) and np.dtype(dtype).kind == "f"
 
 
 def holds_nodes(data: object) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 from ..engine import Op
 from ..scalar.modes import muted
 from .convert import Array
-from .kernels import kernel
+from .kernels import all_finite, kernel
 from .ops import ArrayOp, matmul
 
 FOLDERS = (Path(__file__).parents[1], Path(__file__).parents[2] / "nn", Path(np.__file__).parent)
@@ -41,6 +41,13 @@ def compute(op: Op, numbers: Sequence[Any], settings: tuple[Any, ...]) -> Array:
         if op is matmul:
             advice = "each row on the left must be as long as each column on the right; try .T"
         raise type(error)(f"Cannot {op.name} with shapes {shapes}: {advice}.") from None
+
+
+def flagged(out: Array) -> Array:
+    """Raise for inf or nan when NumPy's arithmetic would, so that the user is warned."""
+    if not all_finite(out) and np.geterr()["invalid"] == "raise":
+        raise FloatingPointError
+    return out
 
 
 def inf_or_nan(op: Op, numbers: list[float]) -> float:

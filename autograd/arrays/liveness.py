@@ -13,7 +13,7 @@ from .chain import gather, receive, unbroadcast
 from .convert import Array
 from .ieee import as_ieee, quiet
 from .indexing import index, put, take
-from .ops import ArrayOp, OpaqueOp
+from .ops import ArrayOp, MatrixOp, OpaqueOp
 
 
 class Liveness:
@@ -50,6 +50,11 @@ def feeding(node: Node, live: Array, wanted: Sequence[int]) -> list[Array]:
         return [live for _ in wanted]
     if isinstance(op, OpaqueOp):
         return [np.full(saved[i].shape, live.any()) for i in wanted]
+    if isinstance(op, MatrixOp):
+        stack = np.broadcast_shapes(*(x.shape[:-2] for x in saved[:-1]))
+        used = live.any(axis=tuple(range(len(stack), live.ndim))).reshape(*stack, 1, 1)
+        shapes = [saved[i].shape for i in wanted]
+        return [np.full(shape, unbroadcast(used, (*shape[:-2], 1, 1)) != 0) for shape in shapes]
     if op.selects:
         return [piece != 0 for piece in op.vjps(live.astype(float), saved, wanted)]
     # Send nan back through the rule, on harmless numbers, and see where it lands.

@@ -21,7 +21,7 @@ from .ieee import as_ieee, quiet
 from .indexing import index
 from .kernels import all_finite
 from .liveness import Liveness, feeding
-from .ops import ArrayOp
+from .ops import ArrayOp, Decomposition
 from .storage import ArrayNode
 
 Pass = Callable[[list[Node], Any], Grads]
@@ -130,7 +130,11 @@ class MaskedPass:
             yield 0, upstream
         elif isinstance(op, ArrayOp):
             saved = self._saved_of(node) if op.selects else self._harmless(node)
-            for i, piece in zip(masks, op.vjps(upstream, saved, list(masks)), strict=True):
+            if isinstance(op, Decomposition):
+                pieces = op.vjps(upstream, saved, list(masks), self._live.cells[node])
+            else:
+                pieces = op.vjps(upstream, saved, list(masks))
+            for i, piece in zip(masks, pieces, strict=True):
                 yield i, _only(masks[i], unbroadcast(piece, masks[i].shape))
         else:
             for i, local in zip(masks, slopes(op, self._saved_of(node), list(masks)), strict=True):

@@ -46,6 +46,12 @@ class ArrayOp(Op):
         """What each wanted input receives, when the output's gradient is `g`."""
         return [self.rules[i](g, *saved) for i in wanted]
 
+    def written(self, arrays: int, settings: Sequence[str]) -> str:
+        """How a call is written, with {} for each of so many arrays."""
+        share_one_hole = arrays > len(self.rules)
+        holes = [", ".join(["{}"] * arrays)] if share_one_hole else ["{}"] * arrays
+        return self.prints.format(*holes, *settings)
+
 
 class JoiningOp(ArrayOp):
     """Any number of arrays and then two settings. The arrays share one rule, `(i, g, saved)`."""
@@ -66,6 +72,36 @@ class OpaqueOp(ArrayOp):
     def vjps(self, g: Array, saved: tuple[Any, ...], wanted: Sequence[int]) -> list[Array]:
         every = self.rules[0](g, *saved[:-1]) if wanted else []
         return [every[i] for i in wanted]
+
+
+class MatrixOp(ArrayOp):
+    """An op on a matrix, or on each of a stack, in which every cell affects every other.
+
+    It has one rule, `(g, *matrices, out)`, which gives a tuple if there are several matrices.
+    `undefined` says where there is no gradient, for the error that a user then gets.
+    """
+
+    def __init__(
+        self, name: str, forward: Callable[..., Any], rule: Callable[..., Any], undefined: str = ""
+    ) -> None:
+        super().__init__(name, name + "({})", forward, rule)
+        self.undefined = undefined
+
+    def __call__(self, *args: Any) -> Any:
+        return hooks.apply_to_others(self, args)
+
+    def vjps(self, g: Array, saved: tuple[Any, ...], wanted: Sequence[int]) -> list[Array]:
+        found = self.rules[0](g, *saved)
+        return [found[i] if isinstance(found, tuple) else found for i in wanted]
+
+
+class Decomposition(MatrixOp):
+    """Some of its outputs may have no gradient, so its rule also takes a mask of those in use."""
+
+    def vjps(
+        self, g: Array, saved: tuple[Any, ...], wanted: Sequence[int], live: Array | None = None
+    ) -> list[Array]:
+        return super().vjps(g, (*saved, np.ones(g.shape, bool) if live is None else live), wanted)
 
 
 def _broadcast(x: Array, shape: tuple[int, ...]) -> Array:

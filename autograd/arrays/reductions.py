@@ -56,20 +56,20 @@ def _prod_rule(g: Array, x: Array, axis: Axis, keepdims: bool, out: Array) -> Ar
     axes = axes_of(x, axis)
     order = [i for i in range(x.ndim) if i not in axes] + list(axes)
     rows = x.transpose(order)
-    others = _others(rows.reshape(out.size, _count(x, axis))).reshape(rows.shape)
-    return _kept(g, x, axis) * others.transpose(np.argsort(order).tolist())
+    slopes = others(rows.reshape(out.size, _count(x, axis))).reshape(rows.shape)
+    return _kept(g, x, axis) * slopes.transpose(np.argsort(order).tolist())
 
 
-def _others(rows: Array) -> Array:
+def others(rows: Array) -> Array:
     """For each cell, the product of the others in its row. It never divides, so zeros are fine."""
-    m, n = rows.shape
+    n = rows.shape[-1]
     if n <= 1:
-        return np.ones((m, n))
+        return np.ones(rows.shape)
     if n % 2:
-        rows = np.concatenate([rows, np.ones((m, 1))], axis=1)
-    left, right = rows[:, 0::2], rows[:, 1::2]
-    rest = _others(left * right)
-    return np.stack([rest * right, rest * left], axis=-1).reshape(rows.shape)[:, :n]
+        rows = np.concatenate([rows, np.ones((*rows.shape[:-1], 1))], axis=-1)
+    left, right = rows[..., 0::2], rows[..., 1::2]
+    rest = others(left * right)
+    return np.stack([rest * right, rest * left], axis=-1).reshape(rows.shape)[..., :n]
 
 
 def _centred(x: Array, axis: Axis) -> Array:

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from .. import engine, hooks
 from ..engine import Grads, Node, add, div, mul, neg, sub
 from ..scalar.modes import observer
-from ..spellings import hint_options
-from . import cells, chain, indexing, ops, reductions
+from . import cells, chain, indexing, ops
 from .convert import Array, Data, as_array
-from .reductions import Axis
-from .storage import ArrayNode
+from .ndarray import LikeAnArray
 
 
-class Tensor(ArrayNode):
+class Tensor(LikeAnArray):
     """An array of numbers that can tell you their gradients.
 
     >>> w = Tensor([1.0, 2.0])
@@ -80,21 +76,6 @@ class Tensor(ArrayNode):
     def __rpow__(self, other: Data) -> Tensor: return hooks.functions["power"](other, self)
     # fmt: on
 
-    @property
-    def ndim(self) -> int:
-        """The number of axes."""
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        """The number of cells."""
-        return math.prod(self.shape)
-
-    @property
-    def T(self) -> Tensor:
-        """The axes in reverse order."""
-        return self.transpose()
-
     def values(self) -> Any:
         """The cells as Values, in nested lists. They read and write this Tensor's numbers.
 
@@ -105,62 +86,6 @@ class Tensor(ArrayNode):
         array([3., 2.])
         """
         return cells.open_up(self)
-
-    def reshape(self, *shape: int | Sequence[int]) -> Tensor:
-        """The same cells in another shape. One length may be -1, for "the rest"."""
-        return ops.reshape(self, _lengths(shape))
-
-    def transpose(self, *axes: int | Sequence[int] | None) -> Tensor:
-        """The axes in the given order, or reversed."""
-        order = _lengths(axes) if axes and axes[0] is not None else range(self.ndim)[::-1]
-        return ops.transpose(self, tuple(order))
-
-    @hint_options
-    def squeeze(self, axis: Axis = None) -> Tensor:
-        """Without the axes of length 1, or without the given one."""
-        squeezed = self.reshape(self.peek().squeeze(axis).shape)
-        squeezed.axis_added = False
-        return squeezed
-
-    @hint_options
-    def sum(self, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
-        """The total, of everything or along the given axes."""
-        return reductions.total(self, axis, keepdims)
-
-    @hint_options
-    def mean(self, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
-        """The average."""
-        return reductions.mean(self, axis, keepdims)
-
-    @hint_options
-    def max(self, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
-        """The largest cell. Cells that tie share the gradient."""
-        return reductions.largest(self, axis, keepdims)
-
-    @hint_options
-    def min(self, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
-        """The smallest cell. Cells that tie share the gradient."""
-        return reductions.smallest(self, axis, keepdims)
-
-    @hint_options
-    def prod(self, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
-        """The product."""
-        return reductions.prod(self, axis, keepdims)
-
-    @hint_options
-    def var(self, axis: Axis = None, *, keepdims: bool = False, ddof: int = 0) -> Tensor:
-        """The variance. As in NumPy it divides by n; `ddof=1` divides by n - 1."""
-        return reductions.var(self, axis, keepdims, ddof)
-
-    @hint_options
-    def std(self, axis: Axis = None, *, keepdims: bool = False, ddof: int = 0) -> Tensor:
-        """The standard deviation: the square root of the variance."""
-        return reductions.std(self, axis, keepdims, ddof)
-
-    @hint_options
-    def argmax(self, axis: int | None = None) -> Any:
-        """Where the largest cell is, as plain integers."""
-        return np.argmax(self, axis)
 
     def __getitem__(self, index: object) -> Tensor:
         parts = index if isinstance(index, tuple) else (index,)
@@ -188,14 +113,6 @@ class Tensor(ArrayNode):
     def __contains__(self, item: Data) -> bool:
         return bool(np.any(self == item))
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        self._leave("Turning a Tensor into an array", "stack([...]) or np.exp(t)", ".data")
-        return np.array(self.peek(), dtype)
-
-    def astype(self, dtype: DTypeLike) -> Array:
-        """The numbers as a plain array. Like `np.asarray`, it refuses to lose a gradient."""
-        return np.asarray(self, dtype)
-
     def __repr__(self) -> str:
         data = np.asarray(self.peek())
         text = np.array2string(
@@ -203,8 +120,3 @@ class Tensor(ArrayNode):
         )
         shape = "" if 0 < data.size <= 100 else f", shape={data.shape}"
         return f"Tensor({text}{shape}{self._options()})"
-
-
-def _lengths(args: tuple[Any, ...]) -> tuple[int, ...]:
-    """Both `reshape(2, 3)` and `reshape((2, 3))`."""
-    return tuple(args[0]) if len(args) == 1 and np.iterable(args[0]) else args

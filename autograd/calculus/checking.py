@@ -14,9 +14,10 @@ from ..arrays.convert import Array, numbers
 from ..arrays.tensor import Tensor
 from ..engine import Node, Value, birthdays
 from ..scalar.modes import muted, setting
-from .derivatives import cells_of, nested
+from ..trees import leaves, rebuild
+from .calls import nested
 from .slopes import gradients, history
-from .trees import leaves, rebuild
+from .tables import cells_of
 
 EPSILON = np.finfo(float).eps
 MAX_ROWS = 20

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from ..arrays.apply import as_tensor, call
-from ..arrays.convert import Array, Data, as_array
-from ..arrays.ieee import quiet
+from ..arrays.convert import Array, Data, Function, as_array
+from ..arrays.ieee import flagged, quiet
 from ..arrays.ops import OpaqueOp
 from ..engine import Node
-from .elementwise import Function, accepts, elementwise_op, flagged, read_only
+from .elementwise import accepts, elementwise_op, read_only
 
 
 def define_op(

@@ -1,26 +1,22 @@
 """Derivatives as functions: function in, function out. Nobody's `.grad` is touched."""
 
-from collections.abc import Callable, Sequence
-from contextvars import ContextVar
+import reprlib
+from collections.abc import Callable, Collection
 from functools import wraps
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from .. import hooks
 from ..arrays.apply import as_operand, stack
-from ..arrays.convert import numbers
+from ..arrays.convert import Function, numbers
 from ..arrays.tensor import Tensor
-from ..engine import Node, Value, birthdays
-from ..scalar import ops
-from ..scalar.modes import observer, plain_type, setting
-from .slopes import gradients, history, like
-from .trees import leaves, rebuild, tree_map
-
-Function: TypeAlias = Callable[..., Any]
-Argnums: TypeAlias = int | Sequence[int]
-
-nested = ContextVar("nested", default=False)  # inside a function that is being differentiated
+from ..engine import Node
+from ..scalar.modes import setting
+from ..trees import rebuild, tree_map
+from . import tables
+from .calls import Argnums, Call, as_node
+from .slopes import like
 
 
 def grad(fn: Function, argnums: Argnums = 0) -> Function:
@@ -63,6 +59,8 @@ def value_and_grad(fn: Function, argnums: Argnums = 0) -> Callable[..., tuple[An
 def jacobian(fn: Function, argnums: Argnums = 0) -> Function:
     """The slope of every output with respect to every input. Output axes come first.
 
+    It takes one pass for each output, or for each input if there are far fewer of those.
+
     >>> jacobian(lambda v: v * v[0])(np.array([2.0, 3.0]))
     array([[4., 0.],
            [3., 2.]])
@@ -71,24 +69,10 @@ def jacobian(fn: Function, argnums: Argnums = 0) -> Function:
     @wraps(fn, updated=())
     def table(*args: Any, **kwargs: Any) -> Any:
         call = Call(fn, argnums, args, kwargs)
-        outputs = call.outputs
-        if isinstance(call.inputs, Tensor) and isinstance(outputs, list):
+        if isinstance(call.inputs, Tensor) and isinstance(call.outputs, list):
             with setting(hooks.recording, True):
-                outputs = _as_node(stack(outputs))
-
-        def block(out: Node) -> Any:
-            rows = [call.slopes(cell) for cell in cells_of(out)]
-            if not out.shape:
-                return rebuild(call.inputs, rows[0])
-            columns = [
-                (stack([row[i] for row in rows]) if rows else np.zeros(0)).reshape(
-                    out.shape + variable.shape
-                )
-                for i, variable in enumerate(call.variables)
-            ]
-            return rebuild(call.inputs, columns)
-
-        return call.hand_over(tree_map(block, outputs))
+                call.outputs = as_node(stack(call.outputs))
+        return call.hand_over(tables.whole(call))
 
     return table
 
@@ -103,80 +87,38 @@ def hessian(fn: Function, argnums: Argnums = 0) -> Function:
     return jacobian(grad(fn, argnums), argnums)
 
 
-def cells_of(out: Node) -> list[Node]:
-    """Each of a result's numbers as a node of its own."""
-    if not isinstance(out, Tensor) or not out.shape:
-        return [out]
-    with setting(hooks.recording, True):
-        return [out[at] for at in np.ndindex(out.shape)]
+def jvp(fn: Function, x: Any, direction: Any) -> tuple[Any, Any]:
+    """fn(x), and how fast it moves when x moves along `direction`: the Jacobian times that vector.
+
+    The direction has the form of x, and the slope that of the result. It takes the time of a few
+    gradients, however many outputs there are.
+
+    >>> jvp(lambda v: v * v[0], np.array([2.0, 3.0]), [1, 0])
+    (array([4., 6.]), array([4., 3.]))
+    """
+    steps = _matched(x, direction)
+    call = Call(fn, 0, (x,), {}, steps)
+    values = tree_map(
+        lambda out: like(out, out if call.as_nodes else out.peek(), False), call.outputs
+    )
+    return call.hand_over((values, tables.along(call, steps)))
 
 
-class Call:
-    """One run of a function, with nodes of its own in place of the chosen arguments."""
-
-    def __init__(
-        self, fn: Function, argnums: Argnums, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> None:
-        chosen = _positions(argnums, len(args))
-        self.start = next(birthdays)
-        with setting(hooks.recording, True), setting(nested, True):
-            given = [tree_map(_variable, arg) if i in chosen else arg for i, arg in enumerate(args)]
-            inputs = tuple(given[i] for i in chosen)
-            self.variables: list[Node] = leaves(inputs)
-            inputs = rebuild(inputs, self.variables)  # a copy, since fn may change its lists
-            self.inputs = inputs if isinstance(argnums, Sequence) else inputs[0]
-            self.outputs = tree_map(_as_node, fn(*given, **kwargs))
-        picked = leaves([args[i] for i in chosen])
-        given_nodes = any(isinstance(x, Node) and not plain_type(x) for x in picked)
-        # Whether the results belong to a larger graph, so that gradients must flow through them.
-        self.linked = hooks.recording.get() and (nested.get() or given_nodes or self._looks_out())
-        self.as_nodes = self.linked or observer() is not None
-
-    def _looks_out(self) -> bool:
-        """Whether an output depends on a tracked node from before the call."""
-        return any(
-            node.born < self.start and node.requires_grad
-            for out in leaves(self.outputs)
-            for node in history(out, self.start)
-        )
-
-    def slopes(self, out: Node) -> list[Any]:
-        """d out / d variable for each variable; zeros for one that `out` does not depend on."""
-        found = gradients(out, self.variables, as_nodes=self.as_nodes)
-        return [found[x] if x in found else like(x, 0.0, self.as_nodes) for x in self.variables]
-
-    def hand_over(self, results: Any) -> Any:
-        """Under an observer, what would be plain numbers is still nodes. Tell it which."""
-        watching = observer()
-        if self.linked or not watching:
-            return results
-        return tree_map(lambda x: watching.as_plain(x) if isinstance(x, Node) else x, results)
-
-
-def _positions(argnums: Argnums, count: int) -> list[int]:
-    chosen = list(argnums) if isinstance(argnums, Sequence) else [argnums]
-    if not all(-count <= i < count for i in chosen):
-        raise TypeError(
-            f"argnums={argnums} asks for an argument that is not there: the call has {count}. "
-            "Pass the arguments to differentiate by position."
-        )
-    return [i % count for i in chosen]
-
-
-def _variable(argument: object) -> Node:
-    """A node of this call's own, so that an inner `grad` cannot confuse it with an outer one's."""
-    operand = as_operand(argument)
-    node = ops.identity(operand) if isinstance(operand, Node) else _as_node(operand)
-    node.requires_grad = True
-    return node
-
-
-def _as_node(data: object) -> Node:
-    if data is None:
-        raise TypeError("The function returned None. Make it return the number to differentiate.")
-    operand = as_operand(data)
-    if isinstance(operand, Node):
-        return operand
-    if isinstance(operand, float):
-        return Value(operand, requires_grad=False)
-    return Tensor.around(operand)
+def _matched(x: Any, direction: Any) -> list[Any]:
+    """The direction's part for each number or array in x."""
+    if isinstance(x, dict) and isinstance(direction, dict) and x.keys() == direction.keys():
+        return [part for key in x for part in _matched(x[key], direction[key])]
+    if (
+        isinstance(x, (list, tuple))
+        and isinstance(direction, Collection)
+        and len(x) == len(direction)
+    ):
+        return [part for pair in zip(x, direction, strict=True) for part in _matched(*pair)]
+    if not isinstance(x, (dict, list, tuple)) and not isinstance(direction, dict):
+        step = as_operand(direction)
+        if np.shape(step) == np.shape(x):
+            return [step]
+    raise ValueError(
+        f"The direction needs the form of x, with one number for each of its numbers, but "
+        f"{reprlib.repr(direction)} stands for {reprlib.repr(x)}."
+    )

@@ -1,20 +1,17 @@
 """Make an op of a user's elementwise function, which may be written for floats or for arrays."""
 
 import inspect
-from collections.abc import Callable
 from contextlib import suppress
 from itertools import product
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from ..arrays.apply import call
-from ..arrays.convert import Array, Data
+from ..arrays.convert import Array, Data, Function
 from ..arrays.functions import untracked
-from ..arrays.ieee import quiet
+from ..arrays.ieee import flagged, quiet
 from ..engine import Node, Op
-
-Function: TypeAlias = Callable[..., Any]
 
 
 def accepts(function: Function, n: int) -> bool:
@@ -29,13 +26,6 @@ def accepts(function: Function, n: int) -> bool:
 
 def read_only(array: Array) -> Array:
     return np.broadcast_to(array, np.shape(array))
-
-
-def flagged(out: Array) -> Array:
-    """Raise for inf or nan when NumPy would, so that the user is warned."""
-    if np.geterr()["invalid"] == "raise" and not np.isfinite(out).all():
-        raise FloatingPointError
-    return out
 
 
 def elementwise_op(

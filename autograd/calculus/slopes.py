@@ -22,9 +22,15 @@ from ..scalar.modes import muted, observer, setting
 from .walks import ancestors
 
 
-def gradients(root: Node, variables: Sequence[Node], *, as_nodes: bool) -> Grads:
-    """d root / d variable, for each variable that the root depends on."""
-    upstream = root.first_gradient()
+def gradients(
+    root: Node, variables: Sequence[Node], *, as_nodes: bool, upstream: Any = None
+) -> Grads:
+    """d root / d variable, for each variable that the root depends on.
+
+    A root of several numbers needs the `upstream` gradient at each, as an array or a Tensor.
+    """
+    if upstream is None:
+        upstream = root.first_gradient()
     nodes = _between(variables, root)
     reached = set(nodes)
     ends = [variable for variable in variables if variable in reached]
@@ -57,13 +63,13 @@ def like(variable: Node, slope: Any, as_node: bool) -> Any:
     return Value(slope, requires_grad=False) if as_node else as_float(slope)
 
 
-def history(root: Node, since: int) -> list[Node]:
+def history(*roots: Node, since: int) -> list[Node]:
     """The engine's `order`, without looking behind the nodes that were born before `since`."""
 
     def sources(node: Node) -> list[Node]:
         return [node.operands[i] for i in node.wanted] if node.born >= since else []
 
-    return ancestors([root], sources)[::-1]
+    return ancestors(roots, sources)[::-1]
 
 
 def _between(variables: Sequence[Node], root: Node) -> list[Node]:

@@ -2,7 +2,8 @@
 
 Every term has a *place*: an array that holds the buffer position of each of its cells. An op that
 only moves cells (an index, a transpose, a stack) costs nothing at all: it is applied to the place.
-Only when an instruction needs its operand in one run are the cells gathered.
+Only when an instruction needs its operand in one run are the cells gathered. Position 0 always
+holds 0, so an op that pads with zeros moves places rightly too.
 """
 
 import math
@@ -50,14 +51,14 @@ class Lowering:
         self.unchecked = dict.fromkeys(must_be_finite)
         self._spans: list[tuple[int, int]] = []  # the ends of each place that is read directly
         self._results: list[Place] = []
-        self.size = STRIP * CHAIN
+        self.size = STRIP * (1 + CHAIN)
         self.code: list[list[int]] = []
         self.tables: list[np.ndarray] = [np.zeros(0, np.int32)]
         self.table_size = 0
         self.constants: list[tuple[int, Any]] = []
         self.host: dict[int, tuple[Callable, Place, list]] = {}  # instruction: kernel, out, inputs
         self._gathered: dict[bytes, int] = {}
-        self.one, self.zero = self.store(1.0), self.store(0.0)
+        self.one, self.zero = self.store(1.0), np.array(0)
 
     def new(self, shape: tuple) -> Place:
         n = math.prod(shape)
@@ -210,7 +211,7 @@ class Lowering:
             """Where it starts, its step between rows, and whether it moves on with the strip."""
             if isinstance(x, tuple):
                 inputs = [*map(operand, x[1])]
-                chain.append((x[0], inputs, (len(chain) * STRIP, 0, 0)))
+                chain.append((x[0], inputs, ((1 + len(chain)) * STRIP, 0, 0)))
                 return chain[-1][2]
             x = np.broadcast_to(x, shape).transpose(axes)
             if out.size > 1 and is_single(x):  # repeat it, so that one loop serves every case

@@ -16,11 +16,11 @@ from ..arrays.apply import as_tensor
 from ..arrays.comparisons import is_mask
 from ..arrays.convert import as_array, holds_nodes, numbers
 from ..arrays.tensor import Tensor
-from ..calculus.derivatives import nested
-from ..calculus.trees import leaves, rebuild, tree_map
+from ..calculus.calls import nested
 from ..engine import Node, Value
 from ..scalar.convert import REAL
 from ..scalar.modes import muted, no_grad, observer, setting
+from ..trees import leaves, rebuild, tree_map
 from .program import Program, native_machine
 from .tape import Tape, TraceError, replay
 from .watch import Watch

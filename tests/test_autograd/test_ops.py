@@ -11,17 +11,31 @@ from numpy.testing import assert_allclose
 from records import ELEMENTWISE, RECORDS, name
 
 import autograd as ag
-from autograd import Tensor, Value
+from autograd import Tensor, Value, hooks
+from autograd.arrays.numpy_api import matrices
 from autograd.scalar import ops
+from autograd.scalar.modes import Observer, setting
 from autograd.show.maths.formulas import times
 
 every_op = pytest.mark.parametrize("record", RECORDS, ids=name)
 
 
 def test_every_op_has_a_record():
+    class Spy(Observer):
+        def saw(self, node, op, operands, saved):
+            super().saw(node, op, operands, saved)
+            used.add(op)
+
+    used = {times}  # that one is only printed
+    for record in RECORDS:
+        if not isinstance(record.op, str):
+            used.add(record.op)
+            continue
+        with setting(hooks.observer, Spy()):  # a function of NumPy's covers all the ops it takes
+            ag.grad(to_number(record.call))(*record.inputs(0))
     modules = [m for key, m in sys.modules.items() if key.split(".")[0] in ("autograd", "nn")]
     defined = {x for m in modules for x in vars(m).values() if isinstance(x, ops.Op)}
-    assert defined - {times} == {record.op for record in RECORDS}  # that one is only printed
+    assert defined - used == {matrices.spare}  # it has no gradient, as test_linalg.py checks
 
 
 def slope(f, x, direction, h=1e-4):
@@ -72,11 +86,19 @@ def test_second_order(record):
     first = ag.grad(to_number(record.call), every)
 
     def along(*args):
-        return sum((g * d).sum() for g, d in zip(first(*args), direction, strict=True))
+        return sum(np.sum(g * d) for g, d in zip(first(*args), direction, strict=True))
 
     for i, second in enumerate(ag.grad(along, every)(*inputs)):
         expected = slope(lambda *args, i=i: first(*args)[i], inputs, direction)
         assert_allclose(second, expected, rtol=1e-6, atol=1e-8)
+
+
+@every_op
+def test_jvp(record):
+    inputs, direction = record.inputs(6), record.inputs(7)
+    value, found = ag.jvp(lambda args: record.call(*args), inputs, direction)
+    assert_allclose(value, record.reference(*inputs), rtol=1e-11, atol=1e-14)
+    assert_allclose(found, slope(record.reference, inputs, direction), rtol=1e-6, atol=1e-8)
 
 
 @every_op

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...arrays import reductions
 from ...arrays.indexing import index
-from ...arrays.ops import ArrayOp, JoiningOp, OpaqueOp, matmul, transpose
+from ...arrays.ops import ArrayOp, OpaqueOp, matmul, transpose
 from ...engine import Op
 from ...scalar import ops, sums
 from ..letters import HIGH, LOW, printable, to_ascii
@@ -123,12 +123,10 @@ class Text:
         arrays = [arg.words for arg in args]
         if op.prints.startswith(("{}.", "{}[")):
             arrays[0] = self.bracket(args[0])
-        if isinstance(op, JoiningOp):
-            arrays = [", ".join(arrays)]
         # Fill in the settings first, to leave out those at their defaults without touching a name.
         settings = formula.settings
         shown = [_index(settings[0])] if op is index else list(map(str, settings))
-        template = op.prints.format(*["{}"] * len(arrays), *shown)
+        template = op.written(len(arrays), shown)
         template = re.sub(r"(, )?(axis=None|keepdims=False|ddof=0)", "", template)
         template = re.sub(r"axis=\((\d+),\)", r"axis=\1", template).replace("(, ", "(")
         between = map(self.words, template.split("{}"))

@@ -9,9 +9,9 @@ import numpy as np
 
 from ... import hooks
 from ...arrays.convert import Array
-from ...calculus.trees import leaves
 from ...engine import Node, Value
 from ...scalar.modes import Observer, muted, setting
+from ...trees import leaves
 from ..documents import pages
 from ..documents.blocks import Blocks, Grid, Maths, Table, is_small
 from ..documents.text import as_text

@@ -10,16 +10,15 @@ import pytest
 from examples import LABELS, labelled
 from numpy.testing import assert_allclose
 from programs import tensor_program
-from records import RECORDS, name
+from records import OPS, RECORDS, name
 
 import autograd as ag
 import nn
 from autograd import Tensor, Value, walkthrough
-from autograd.scalar import ops
 from autograd.show.documents.blocks import Grid, in_a_line
 from autograd.show.maths.notation import text
 
-FUNCTIONS = {**vars(ops), "abs": abs, "max": max, "min": min, "prod": lambda *xs: np.prod(xs)}
+FUNCTIONS = {**OPS, "abs": abs, "max": max, "min": min, "prod": lambda *xs: np.prod(xs)}
 
 
 def work_out(words):
@@ -38,9 +37,13 @@ def check_cells(loss):
                 assert_allclose(result.value, true[result.name], rtol=1e-9, atol=1e-12)
             for at in list(np.ndindex(np.shape(result.value)))[:: 1 + np.size(result.value) // 6]:
                 *_, numbers, printed = task.working(at).sides(text)
-                assert float(printed) == pytest.approx(np.asarray(result.value)[at], rel=1e-10)
+                assert float(printed) == pytest.approx(
+                    np.asarray(result.value)[at], rel=1e-10, nan_ok=True
+                )
                 if re.search(r" [-+x/] |\(", numbers) and not re.search(r"\[|more|^d", numbers):
-                    assert work_out(numbers) == pytest.approx(float(printed), rel=1e-5, abs=1e-8)
+                    assert work_out(numbers) == pytest.approx(
+                        float(printed), rel=1e-5, abs=1e-8, nan_ok=True
+                    )
                     worked += 1
     return worked
 

@@ -11,19 +11,18 @@ import pytest
 from examples import mazur
 from numpy.testing import assert_allclose
 from programs import scalar_program, tensor_program
-from records import RECORDS, name
+from records import OPS, RECORDS, name
 
 import autograd as ag
 import nn
 from autograd import Tensor, Value, explain, walkthrough
-from autograd.scalar import ops
 from autograd.show.documents.blocks import Table
 
 cube = ag.define_op("cube", lambda x: x**3 / 9, lambda x: x**2 / 3)
 elu = ag.define_op(
     "elu", lambda x: x if x > 0 else np.expm1(x), lambda x, out: 1 if x > 0 else out + 1
 )
-FUNCTIONS = {**vars(ops), "abs": abs, "cube": cube, "elu": elu}
+FUNCTIONS = {**OPS, "abs": abs, "cube": cube, "elu": elu}
 
 
 def scalar_graph(seed):

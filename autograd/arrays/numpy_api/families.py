@@ -1,0 +1,14 @@
+"""Every family's table, under its heading in docs/numpy.md."""
+
+from . import elementwise, linalg, moves, products, questions, special, statistics, sums
+
+FAMILIES = {
+    "Cell by cell": elementwise.TABLE,
+    "SciPy's special functions": special.TABLE,
+    "Moving cells": moves.TABLE,
+    "Sums and differences": sums.TABLE,
+    "Sorting and statistics": statistics.TABLE,
+    "Products": products.TABLE,
+    "Linear algebra": linalg.TABLE,
+    "Answered from the data": questions.TABLE,
+}

@@ -1,0 +1,214 @@
+"""Totals, running totals and differences along an axis, and curves through points."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from ...engine import Node
+from ...scalar import ops
+from .. import reductions
+from ..apply import as_operand, as_tensor, call
+from ..convert import Array, Data, Function
+from ..indexing import put, take
+from ..ops import ArrayOp
+from ..reductions import Axis
+
+
+def _cumsum_rule(g: Array, x: Array, axis: int, out: Array) -> Array:
+    return np.flip(np.cumsum(np.flip(g, axis), axis), axis)  # a cell went into all from there on
+
+
+def _cumprod_rule(g: Array, x: Array, axis: int, out: Array) -> Array:
+    """The product of the cells before each, times what follows from it. It never divides."""
+    g, x, out = (np.moveaxis(array, axis, 0) for array in (g, x, out))
+    before = np.concatenate([np.ones(x[:1].shape), out[:-1]])
+    return np.moveaxis(before * _tails(g, _next(x)), 0, axis)
+
+
+def _tails(g: Array, factors: Array) -> Array:
+    """tail[i] = g[i] + factors[i] * tail[i + 1]. Taking cells in pairs halves the problem."""
+    n = len(g)
+    if n <= 1:
+        return g
+    if n % 2:
+        g, factors = (np.concatenate([x, np.zeros(x[:1].shape)]) for x in (g, factors))
+    even = _tails(g[0::2] + factors[0::2] * g[1::2], factors[0::2] * factors[1::2])
+    odd = g[1::2] + factors[1::2] * _next(even)
+    return np.stack([even, odd], axis=1).reshape(g.shape)[:n]
+
+
+def _next(x: Array) -> Array:
+    """Each row's successor, and 0 after the last."""
+    return np.concatenate([x[1:], np.zeros(x[:1].shape)])
+
+
+cumsum = ArrayOp("cumsum", "{}.cumsum(axis={})", np.cumsum, _cumsum_rule)
+cumprod = ArrayOp("cumprod", "{}.cumprod(axis={})", np.cumprod, _cumprod_rule)
+# For each x, the last point of xp that is not beyond it. A position has no slope, so no rule.
+segment = ArrayOp("segment", "segment({})", lambda x, xp: np.searchsorted(xp, x, "right") - 1)
+
+
+def _running(op: ArrayOp, x: Data, axis: int | None = None) -> Array:
+    tensor = as_tensor(x)
+    return op(tensor.reshape(-1), 0) if axis is None or not tensor.ndim else op(tensor, axis)
+
+
+def _reduce(op: ArrayOp, x: Data, axis: Axis = None, keepdims: bool = False) -> Array:
+    return op(as_tensor(x), axis, keepdims)
+
+
+def _diff(
+    x: Data, n: int = 1, axis: int = -1, prepend: Data | None = None, append: Data | None = None
+) -> Array:
+    tensor = as_tensor(x)
+    if n < 0:
+        raise ValueError(f"np.diff takes differences n times, so n cannot be {n}.")
+    rows = _first(tensor, axis)
+    if n and (prepend is not None or append is not None):
+        parts = [as_tensor(part) for part in (prepend, tensor, append) if part is not None]
+        edge = (1, *rows.shape[1:])
+        rows = np.concatenate(
+            [_first(x, axis) if x.ndim else np.broadcast_to(x, edge) for x in parts]
+        )
+    for _ in range(n):
+        rows = rows[1:] - rows[:-1]
+    return _back(rows, axis)
+
+
+def _first(x: Any, axis: int) -> Any:
+    """x with this axis in front."""
+    return x if normalize_axis_tuple(axis, x.ndim) == (0,) else np.moveaxis(x, axis, 0)
+
+
+def _back(rows: Any, axis: int) -> Any:
+    return rows if axis % rows.ndim == 0 else np.moveaxis(rows, 0, axis)
+
+
+def _gradient(f: Data, *spacings: Data, axis: Axis = None, edge_order: int = 1) -> Any:
+    tensor = as_tensor(f)
+    axes = reductions.axes_of(tensor, axis)
+    steps = [as_tensor(spacing) for spacing in spacings or [1.0]]
+    if len(steps) == 1 and not steps[0].ndim:
+        steps *= len(axes)
+    if len(steps) != len(axes) or edge_order not in (1, 2):
+        raise TypeError(
+            "np.gradient takes one spacing, or one for each axis; edge_order is 1 or 2."
+        )
+    pairs = zip(axes, steps, strict=True)
+    found = tuple(_back(_slopes(_first(tensor, i), step, edge_order), i) for i, step in pairs)
+    return found if len(found) > 1 else found[0]
+
+
+def _slopes(rows: Array, spacing: Array, edge_order: int) -> Array:
+    """At each row, the slope of the parabola through it and its two neighbours."""
+    if len(rows) <= edge_order or spacing.shape not in ((), rows.shape[:1]):
+        raise ValueError(
+            f"np.gradient needs at least {edge_order + 1} points along an axis, and one spacing or "
+            f"a position for each. It got {len(rows)} points and spacings of shape {spacing.shape}."
+        )
+    if spacing.ndim:
+        width = np.diff(spacing).reshape(-1, *[1] * (rows.ndim - 1))
+        chord = (rows[1:] - rows[:-1]) / width
+        inner = (width[1:] * chord[:-1] + width[:-1] * chord[1:]) / (width[:-1] + width[1:])
+        first, last = chord[:1], chord[-1:]
+    else:
+        inner = (rows[2:] - rows[:-2]) / (2 * spacing)
+        first, last = (rows[1:2] - rows[:1]) / spacing, (rows[-1:] - rows[-2:-1]) / spacing
+    if edge_order == 2:  # a parabola's chord has the mean of the slopes at its two ends
+        first, last = 2 * first - inner[:1], 2 * last - inner[-1:]
+    return np.concatenate([first, inner, last])
+
+
+def _trapezoid(y: Data, x: Data | None = None, dx: Data = 1.0, axis: int = -1) -> Array:
+    heights = np.moveaxis(as_tensor(y), axis, -1)
+    if x is not None:
+        places = as_tensor(x)
+        dx = np.diff(np.moveaxis(places, axis, -1) if places.ndim > 1 else places)
+    return (as_operand(dx) * (heights[..., 1:] + heights[..., :-1]) / 2).sum(axis=-1)
+
+
+def _linspace(
+    start: Data,
+    stop: Data,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    axis: int = 0,
+) -> Any:
+    first, last = as_tensor(start), as_tensor(stop)
+    shares, step = np.linspace(0, 1, num, endpoint, retstep=True)
+    shares = shares.reshape(-1, *[1] * max(first.ndim, last.ndim))
+    if first.ndim + last.ndim:
+        first, last = (x[None] for x in np.broadcast_arrays(first, last))
+    points = _back(np.where(shares == 1, last, first + shares * (last - first)), axis)
+    return (points, (as_tensor(stop) - as_tensor(start)) * step) if retstep else points
+
+
+def _logspace(
+    start: Data, stop: Data, num: int = 50, endpoint: bool = True, base: float = 10.0, axis: int = 0
+) -> Array:
+    return base ** _linspace(start, stop, num, endpoint, axis=axis)
+
+
+def _interp(
+    at: Data, xp: Data, fp: Data, left: Data | None = None, right: Data | None = None
+) -> Array:
+    x, xs, ys = map(as_tensor, (at, xp, fp))
+    if xs.ndim != 1 or xs.shape != ys.shape or not xs.size:
+        raise ValueError(f"np.interp needs xp and fp of one length, not {xs.shape} and {ys.shape}.")
+    before = np.maximum(call(segment, x, xs), 0)
+    after = np.minimum(before + 1, len(xs) - 1)
+    x0, x1, y0, y1 = (take(array, as_tensor(i)) for array in (xs, ys) for i in (before, after))
+    share = (np.clip(x, xs[0], xs[-1]) - x0) / np.where(x1 == x0, math.inf, x1 - x0)
+    outside: list[Any] = [ys[0] if left is None else left, ys[-1] if right is None else right]
+    return np.where(x < xs[0], outside[0], np.where(x > xs[-1], outside[1], y0 + share * (y1 - y0)))
+
+
+def _polyval(coefficients: Any, at: Data) -> Any:
+    x: Any = as_operand(at)
+    terms: list[Any] = [as_operand(term) for term in coefficients] or [0.0]
+    total = terms[0] if len(terms) > 1 else terms[0] + call(ops.mul, x, 0.0)
+    for term in terms[1:]:
+        total = total * x + term
+    return total
+
+
+def _bincount(ids: Any, weights: Array | None = None, minlength: int = 0) -> Any:
+    whole = np.asarray(ids, int) if isinstance(ids, Node) else np.asarray(ids)
+    counts = np.bincount(whole, minlength=minlength)
+    if weights is not None and np.shape(weights) != whole.shape:
+        raise ValueError(f"np.bincount got {len(whole)} ids, and weights of {np.shape(weights)}.")
+    return counts if weights is None else put(as_tensor(weights), whole, len(counts))
+
+
+REDUCTIONS = {
+    "add": reductions.total,
+    "multiply": reductions.prod,
+    "maximum": reductions.largest,
+    "minimum": reductions.smallest,
+    "logaddexp": reductions.logsumexp,
+}
+TABLE: dict[str, Function] = {
+    **{f"np.{name}.reduce": partial(_reduce, op, axis=0) for name, op in REDUCTIONS.items()},
+    **dict.fromkeys(["np.max", "np.amax"], partial(_reduce, reductions.largest)),
+    **dict.fromkeys(["np.min", "np.amin"], partial(_reduce, reductions.smallest)),
+    **dict.fromkeys(["np.cumsum", "np.cumulative_sum"], partial(_running, cumsum)),
+    **dict.fromkeys(["np.cumprod", "np.cumulative_prod"], partial(_running, cumprod)),
+    "np.add.accumulate": partial(_running, cumsum, axis=0),
+    "np.multiply.accumulate": partial(_running, cumprod, axis=0),
+    "np.sum": partial(_reduce, reductions.total),
+    "np.prod": partial(_reduce, reductions.prod),
+    "np.mean": partial(_reduce, reductions.mean),
+    "np.bincount": _bincount,
+    "np.diff": _diff,
+    "np.ediff1d": lambda x: _diff(np.ravel(x)),
+    "np.gradient": _gradient,
+    "np.trapezoid": _trapezoid,
+    "np.linspace": _linspace,
+    "np.logspace": _logspace,
+    "np.interp": _interp,
+    "np.polyval": _polyval,
+}

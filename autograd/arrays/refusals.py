@@ -1,0 +1,83 @@
+"""Call NumPy's and SciPy's functions by their real names, and say what to write in their place."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from types import FrameType
+
+from .convert import Function
+
+INSTEAD = {
+    **{
+        f"scipy.special.{name}": f"autograd.{name}(x, axis), whose axis is -1 unless you say None"
+        for name in ("logsumexp", "softmax", "log_softmax")
+    },
+    "scipy.special.softplus": "autograd.softplus(x)",
+    "scipy.special.polygamma": "the grad of scipy.special.digamma",
+    "scipy.linalg.solve scipy.linalg.solve_triangular scipy.linalg.cho_solve": "np.linalg.solve",
+    "scipy.linalg.cholesky scipy.linalg.cho_factor": "np.linalg.cholesky, for the lower factor",
+    "scipy.linalg.inv scipy.linalg.pinv scipy.linalg.det scipy.linalg.eigh scipy.linalg.svd "
+    "scipy.linalg.norm": "the function of that name in np.linalg",
+    "scipy.signal.convolve scipy.signal.correlate": "np.convolve or np.correlate, or nn.Conv2d",
+    "np.linalg.eig np.linalg.eigvals": "np.linalg.eigh or eigvalsh, for a symmetric matrix",
+    "np.linalg.lstsq np.polyfit": "np.linalg.pinv(A) @ b",
+    "np.polynomial.polynomial.polyval": "np.polyval(c[::-1], x)",
+    "np.put np.place np.putmask np.copyto np.put_along_axis np.fill_diagonal np.add.at": (
+        "a new Tensor, with where(mask, a, b), stack([...]) or np.bincount(ids, weights)"
+    ),
+    "np.nanmax np.nanmin np.nanvar np.nanstd np.nanmedian np.nanprod": (
+        "the plain function, on t[~np.isnan(t)]"
+    ),
+    "np.piecewise": "np.select",
+}
+LIBRARIES = ("numpy", "scipy")
+
+
+def public_name(module: str, name: str) -> str:
+    """The likes of np.linalg.solve, without the private modules that it is written in."""
+    package, *inside = [part for part in module.split(".") if not part.startswith("_")]
+    return ".".join(["np" if package == "numpy" else package, *inside, name])
+
+
+def own_name(function: Function) -> str:
+    return public_name(getattr(function, "__module__", "numpy"), function.__name__)
+
+
+def by_own_name(ours: Function, *functions: Function) -> dict[str, Callable[..., object]]:
+    """Rows for a table, in which one function of ours is told which of NumPy's it stands for."""
+    return {own_name(function): partial(ours, function) for function in functions}
+
+
+def no_rule(name: str, option: str = "") -> TypeError:
+    advice = "Write it with the functions in docs/numpy.md, or add a rule with define_op."
+    for names, ours in INSTEAD.items():
+        if name in names.split():
+            advice = f"Write {ours}."
+    if option:
+        name, advice = f"{name} with {option}", "Leave that out, and compute its effect yourself."
+    return TypeError(
+        f"There is no gradient rule for {name}. {advice} If you need no gradient, call it on "
+        ".data, or on what grad and its relatives give inside `with no_grad():`."
+    )
+
+
+def library_call() -> str:
+    """The function of NumPy or SciPy that the user called, if one is now asking for plain numbers.
+
+    Most of NumPy hands a call over to us. SciPy and the rest convert their arguments at once.
+    """
+    frame: FrameType | None = sys._getframe()
+    while frame and _package(frame) == __name__.partition(".")[0]:
+        frame = frame.f_back
+    name = ""
+    while frame and _package(frame) in LIBRARIES:
+        module, function = frame.f_globals["__name__"], frame.f_code.co_name
+        for free in frame.f_code.co_freevars:  # in a decorator, the function that it wraps
+            if callable(wrapped := frame.f_locals.get(free)) and hasattr(wrapped, "__code__"):
+                module, function = wrapped.__module__, wrapped.__name__
+        name, frame = public_name(module, function), frame.f_back
+    return name
+
+
+def _package(frame: FrameType) -> str:
+    return frame.f_globals.get("__name__", "").partition(".")[0]
