@@ -34,9 +34,9 @@ def families(names):
     ]
 
 
-def program(title, name, target=None):
+def program(title, name, target=None, how="ours"):
     peers = {"PyTorch": f"programs.{name} pytorch"}
-    return Row(title, f"programs.{name} ours", peers, target)
+    return Row(title, f"programs.{name} {how}", peers, target)
 
 
 # fmt: off
@@ -91,6 +91,8 @@ SECTIONS = {
         program("Hessian of a logistic regression, 100 weights", "curvature"),
         program("gradient of a Gaussian process's likelihood, 100 points", "process"),
         program("gradient through 100 steps of an ODE, written with `np.array`", "ode"),
+        *[program(f"the {name}'s gradient under `jit`", name, how="jit")
+          for name in ("stencil", "process", "ode")],
         Row("memory of a Hessian of 8 MB", "programs.memory", {}),
     ],
     "Growth, per node": [

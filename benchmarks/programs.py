@@ -9,7 +9,7 @@ import autograd
 
 def _library(who):
     """The module to compute with, and how to give it an array."""
-    if who == "ours":
+    if who != "pytorch":
         return np, np.array
     import torch
 
@@ -20,6 +20,9 @@ def _gradient(who, loss, x):
     """A job that gives one number of the gradient at x."""
     if who == "ours":
         return lambda: autograd.grad(loss)(x).ravel()[1]
+    if who == "jit":
+        fast = autograd.jit(autograd.grad(loss))
+        return lambda: fast(x).ravel()[1]
     import torch
 
     x.requires_grad_()
@@ -87,7 +90,7 @@ def process(who):
 
 def ode(who):
     lib, array = _library(who)
-    join = np.array if who == "ours" else lib.stack
+    join = lib.stack if who == "pytorch" else np.array
 
     def loss(p):
         y = p[:2]

@@ -58,6 +58,11 @@ def test_every_public_name_is_in_the_api_page_and_has_an_example():
                 assert inspect.getdoc(getattr(thing, member)), (name, member)
 
 
+def test_the_api_page_lists_numpys_functions_from_the_tables():
+    listing = SimpleNamespace(**runpy.run_path(str(ROOT / "docs" / "numpy_list.py")))
+    assert listing.PAGE.read_text("utf-8") == listing.page(), "run python docs/numpy_list.py"
+
+
 def parsed(pattern):
     return [(path, ast.parse(path.read_text("utf-8"))) for path in ROOT.glob(pattern)]
 

@@ -10,14 +10,12 @@ from ..scalar import ops
 from ..scalar.sums import slopes
 from .cells import Cell
 from .convert import Array
-from .ieee import quiet
 from .indexing import index
 from .ops import ArrayOp
 from .parts import Parts
 from .storage import ArrayNode
 
 
-@quiet  # whoever runs the pass looks for inf and nan at its end
 def hand_back(node: Node, grads: Grads, saved: tuple[Any, ...], wanted: Sequence[int]) -> None:
     """Pass a node's gradient on to the wanted operands. `saved` is what its rules are run on."""
     op, upstream = node.op, gather(node, grads)

@@ -25,7 +25,7 @@ strict = np.errstate(all="raise", under="ignore")
 
 def as_ieee(args: Iterable[Any]) -> tuple[Any, ...]:
     """The same things with floats as NumPy's, which give inf or nan where Python's raise."""
-    return tuple(np.float64(arg) if type(arg) is float else arg for arg in args)
+    return tuple([np.float64(arg) if type(arg) is float else arg for arg in args])
 
 
 @strict

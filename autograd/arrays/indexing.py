@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
 from ..engine import Node
 from .convert import Array
@@ -43,6 +44,11 @@ put: ArrayOp = ArrayOp("put", "put({}, {}, {})", _put,
                        lambda g, rows, ids, n, out: take(g, ids),
                        lambda g, rows, ids, n, out: np.zeros(ids.shape))
 # fmt: on
+
+
+def along(x: Array, axis: int, part: Any) -> Array:
+    """x[:, :, part], with the part on this axis."""
+    return x[(slice(None),) * normalize_axis_index(axis, x.ndim) + (part,)]
 
 
 def private_copy(part: Any) -> Any:

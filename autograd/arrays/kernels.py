@@ -3,8 +3,10 @@
 No calculus lives here, and nothing that you need in order to understand backprop.
 """
 
+import ctypes
 import math
 import operator
+import sys
 from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
@@ -18,9 +20,13 @@ from .convert import Array
 REACH, PER_UNIT = 39, 1024  # of the table for normal_cdf; beyond 39 it is exactly 0 or 1
 _zeros, _ones = lru_cache(maxsize=16)(np.zeros), lru_cache(maxsize=32)(np.ones)
 
-# Freeing one large block, never touched, teaches glibc's allocator to keep such blocks for reuse.
-# Otherwise it hands every large temporary back to the system, which is several times slower.
-np.empty(4_000_000)
+# A graph holds all of its arrays until it is done with, and then frees them at once. glibc would
+# hand that memory back to the system, and fetching it again makes the next graph three times as
+# slow. So ask it to keep up to 256 MB, in blocks of up to 32 MB.
+if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+    M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+    mallopt(M_TRIM_THRESHOLD, 2**28)
+    mallopt(M_MMAP_THRESHOLD, 2**25)
 
 
 def all_finite(x: Node | Array | float) -> bool:
@@ -28,7 +34,8 @@ def all_finite(x: Node | Array | float) -> bool:
         return math.isfinite(x)
     if isinstance(x, Node):
         return all_finite(x.peek())
-    return math.isfinite(np.vdot(x, x)) or bool(np.isfinite(x).all())  # the first is quicker
+    cells = x.ravel("K")
+    return math.isfinite(np.vdot(cells, cells)) or bool(np.isfinite(x).all())  # a quick test first
 
 
 def sum_along(x: Array, axis: int) -> Array:
@@ -47,6 +54,12 @@ def max_along(x: Array, axis: int) -> Array:
 
 def _has_short_rows(x: Array, axis: int) -> bool:
     return axis == -1 and type(x) is np.ndarray and x.ndim > 1 and 0 < x.shape[-1] <= 64
+
+
+def rolled(x: Array, shift: int, axis: int) -> Array:
+    """np.roll along one axis, without the set-up that takes most of its time on a small array."""
+    before, cut = (slice(None),) * axis, -shift % max(x.shape[axis], 1)
+    return np.concatenate([x[*before, cut:], x[*before, :cut]], axis)
 
 
 def _relu(x: Array) -> Array:

@@ -107,6 +107,15 @@ def _softmax(x: Array, axis: int) -> Array:
     return weights / sum_along(weights, axis)
 
 
+def _shares(x: Array, axis: int) -> Array:
+    """Softmax, except that scores which are all -inf share equally, as other ties do."""
+    return _softmax(np.maximum(x, -sys.float_info.max), axis)
+
+
+def _softmax_rule(g: Array, x: Array, axis: int, out: Array) -> Array:
+    return out * (g - sum_along(g * out, axis))
+
+
 def _log_softmax(x: Array, axis: int) -> Array:
     shifted = x - max_along(x, axis)
     return shifted - np.log(sum_along(np.exp(shifted), axis))
@@ -140,11 +149,11 @@ norm = Reduction("norm", "norm({}, axis={}, keepdims={})",
                  lambda x, axis, keepdims: np.sqrt((x * x).sum(axis=axis, keepdims=keepdims)),
                  lambda g, x, axis, keepdims, out: _kept(_over_root(g, out), x, axis) * x,
                  compound=True)
-softmax = ArrayOp("softmax", "softmax({}, axis={})", _softmax,
-                  lambda g, x, axis, out: out * (g - sum_along(g * out, axis)), compound=True)
+softmax = ArrayOp("softmax", "softmax({}, axis={})", _softmax, _softmax_rule, compound=True)
+shares = ArrayOp("softmax", "softmax({}, axis={})", _shares, _softmax_rule, compound=True)
 log_softmax = ArrayOp("log_softmax", "log_softmax({}, axis={})", _log_softmax,
                       lambda g, x, axis, out: g - np.exp(out) * sum_along(g, axis), compound=True)
 logsumexp = Reduction("logsumexp", "logsumexp({}, axis={}, keepdims={})", _logsumexp,
-                      lambda g, x, axis, keepdims, out: _kept(g, x, axis) * softmax(x, axis),
+                      lambda g, x, axis, keepdims, out: _kept(g, x, axis) * shares(x, axis),
                       compound=True)
 # fmt: on

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from types import FrameType
 
+import numpy as np
+
 from .convert import Function
 
 INSTEAD = {
@@ -40,7 +42,13 @@ def public_name(module: str, name: str) -> str:
 
 
 def own_name(function: Function) -> str:
-    return public_name(getattr(function, "__module__", "numpy"), function.__name__)
+    name = function.__name__
+    if not isinstance(function, np.ufunc):
+        return public_name(function.__module__, name)
+    for module in ("numpy", "scipy.special"):  # a ufunc need not say whose it is
+        if getattr(sys.modules.get(module), name, None) is function:
+            return public_name(module, name)
+    return name
 
 
 def by_own_name(ours: Function, *functions: Function) -> dict[str, Callable[..., object]]:
@@ -49,7 +57,7 @@ def by_own_name(ours: Function, *functions: Function) -> dict[str, Callable[...,
 
 
 def no_rule(name: str, option: str = "") -> TypeError:
-    advice = "Write it with the functions in docs/numpy.md, or add a rule with define_op."
+    advice = "Write it with the functions listed in docs/api.md, or add a rule with define_op."
     for names, ours in INSTEAD.items():
         if name in names.split():
             advice = f"Write {ours}."

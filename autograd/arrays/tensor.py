@@ -12,7 +12,10 @@ from ..engine import Grads, Node, add, div, mul, neg, sub
 from ..scalar.modes import observer
 from . import cells, chain, indexing, ops
 from .convert import Array, Data, as_array
+from .ieee import quiet
 from .ndarray import LikeAnArray
+
+_hand_back = quiet(chain.hand_back)  # whoever runs the pass looks for inf and nan at its end
 
 
 class Tensor(LikeAnArray):
@@ -58,7 +61,7 @@ class Tensor(LikeAnArray):
         if self.op is None:  # a leaf only collects what it was sent
             chain.gather(self, grads)
         else:
-            chain.hand_back(self, grads, self.saved, self.wanted)
+            _hand_back(self, grads, self.saved, self.wanted)
 
     # fmt: off
     def __add__(self, other: Data) -> Tensor: return hooks.apply_to_others(add, (self, other))

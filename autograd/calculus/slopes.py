@@ -6,6 +6,7 @@ that comes out is then a graph like any other.
 
 from collections.abc import Sequence
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,16 @@ import numpy as np
 from ..arrays import chain, masked
 from ..arrays.apply import as_tensor
 from ..arrays.convert import numbers
+from ..arrays.ieee import quiet
 from ..arrays.indexing import index
 from ..arrays.tensor import Tensor
 from ..engine import Grads, Node, Value, backpropagate
 from ..scalar import ops
 from ..scalar.convert import as_float
 from ..scalar.modes import muted, observer, setting
-from .walks import ancestors
 
 
+@quiet  # inf and nan are looked for at the end
 def gradients(
     root: Node, variables: Sequence[Node], *, as_nodes: bool, upstream: Any = None
 ) -> Grads:
@@ -34,11 +36,14 @@ def gradients(
     nodes = _between(variables, root)
     reached = set(nodes)
     ends = [variable for variable in variables if variable in reached]
-    saved_of = _saved_nodes if as_nodes else masked.saved_numbers
+    kept = set(ends)
 
     def step(node: Node, grads: Grads) -> None:
         wanted = [i for i in node.wanted if node.operands[i] in grads]
-        chain.hand_back(node, grads, saved_of(node) if wanted else (), wanted)
+        saved = _saved_nodes(node) if as_nodes and wanted else node.saved
+        chain.hand_back(node, grads, saved, wanted)
+        if node not in kept:
+            grads[node] = 0.0  # nobody will ask for it, so let its memory be used again
 
     run, watching = partial(backpropagate, step=step), observer()
     with setting(muted, True):
@@ -46,6 +51,7 @@ def gradients(
             grads = run(nodes, upstream)
         else:
             grads = masked.attempt(run, nodes, upstream)
+            saved_of = _saved_nodes if as_nodes else masked.saved_numbers
             grads = masked.keep_finite(grads, nodes, upstream, ends, saved_of)
     slopes = {end: like(end, grads[end], as_nodes) for end in ends}
     if watching:
@@ -65,11 +71,13 @@ def like(variable: Node, slope: Any, as_node: bool) -> Any:
 
 def history(*roots: Node, since: int) -> list[Node]:
     """The engine's `order`, without looking behind the nodes that were born before `since`."""
-
-    def sources(node: Node) -> list[Node]:
-        return [node.operands[i] for i in node.wanted] if node.born >= since else []
-
-    return ancestors(roots, sources)[::-1]
+    nodes, seen = list(dict.fromkeys(roots)), set(roots)
+    for node in nodes:  # the list grows as we go
+        for i in node.wanted if node.born >= since else ():
+            if (operand := node.operands[i]) not in seen:
+                seen.add(operand)
+                nodes.append(operand)
+    return sorted(nodes, key=attrgetter("born"), reverse=True)
 
 
 def _between(variables: Sequence[Node], root: Node) -> list[Node]:

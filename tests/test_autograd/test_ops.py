@@ -12,7 +12,6 @@ from records import ELEMENTWISE, RECORDS, name
 
 import autograd as ag
 from autograd import Tensor, Value, hooks
-from autograd.arrays.numpy_api import matrices
 from autograd.scalar import ops
 from autograd.scalar.modes import Observer, setting
 from autograd.show.maths.formulas import times
@@ -35,7 +34,7 @@ def test_every_op_has_a_record():
             ag.grad(to_number(record.call))(*record.inputs(0))
     modules = [m for key, m in sys.modules.items() if key.split(".")[0] in ("autograd", "nn")]
     defined = {x for m in modules for x in vars(m).values() if isinstance(x, ops.Op)}
-    assert defined - used == {matrices.spare}  # it has no gradient, as test_linalg.py checks
+    assert not defined - used
 
 
 def slope(f, x, direction, h=1e-4):

@@ -6,16 +6,13 @@ it is written and typed for arrays, and runs on Tensors.
 """
 
 import inspect
-import sys
-from collections.abc import Callable
 from functools import cache
-from inspect import Parameter
 from typing import Any
 
 import numpy as np
 
 from ..convert import Function, is_floating
-from ..refusals import no_rule, public_name
+from ..refusals import no_rule, own_name
 
 ONLY_FOR_SPEED = {"optimize", "overwrite_input", "kind", "stable", "casting", "subok"}
 
@@ -28,22 +25,15 @@ def table() -> dict[str, Function]:
 
 
 def ufunc(asked: np.ufunc, method: str, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    name = _ufunc_name(asked)
-    if method == "outer" and name in table():
-        return _answer("ufunc.outer", (asked, *args), options)
-    return _answer(name if method == "__call__" else f"{name}.{method}", args, options)
+    if method == "outer":
+        return _route(asked, "ufunc.outer").call((asked, *args), options)
+    return _route(asked, "" if method == "__call__" else f"{own_name(asked)}.{method}").call(
+        args, options
+    )
 
 
-def function(asked: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    name, required, optional = _describe(asked)
-    if options or len(args) > len(required):
-        given = dict(options)
-        args += tuple(given.pop(key) for key in required[len(args) :])
-        if optional:
-            given.update(zip(optional, args[len(required) :], strict=False))
-            args = args[: len(required)]
-        options = {key: x for key, x in given.items() if x is not optional.get(key, Parameter)}
-    return _answer(name, args, options)
+def function(asked: Function, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    return _route(asked, "").call(args, options)
 
 
 def by_name(name: str, *args: object) -> Any:
@@ -51,49 +41,52 @@ def by_name(name: str, *args: object) -> Any:
     return getattr(np, name)(*args)
 
 
-def _answer(name: str, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    ours = table().get(name)
-    if ours is None:
-        raise no_rule(name)
-    if not options:
-        return ours(*args)
-    if options.get("out") is not None:
-        raise TypeError(f"{name} cannot write a node into an array: write a = a + t, not a += t.")
-    known = _parameters(ours)
-    if "options" not in known:
-        for key in options.keys() - known.keys():
-            value = options.pop(key)
-            if not (
-                value is None or key in ONLY_FOR_SPEED or (key == "dtype" and is_floating(value))
-            ):
-                raise no_rule(name, f"{key}=")
-    return ours(*args, **options)
+class Route:
+    """The way from one of NumPy's functions to ours."""
+
+    def __init__(self, asked: Function, name: str) -> None:
+        self.name = name or own_name(asked)
+        if self.name not in table():
+            raise no_rule(self.name)
+        self.ours = table()[self.name]
+        ours = inspect.signature(self.ours).parameters
+        self.known = None if "options" in ours else ours.keys()
+        theirs = [] if isinstance(asked, np.ufunc) else _parameters(asked)
+        self.defaults = {x.name: x.default for x in theirs if x.default is not x.empty}
+        self.required = [
+            x.name for x in theirs if x.default is x.empty and x.kind < x.VAR_POSITIONAL
+        ]
+        self.is_fixed = bool(theirs) and all(x.kind is not x.VAR_POSITIONAL for x in theirs)
+
+    def call(self, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        n = len(self.required)
+        if len(args) < n:
+            args += tuple(options.pop(key) for key in self.required[len(args) :])
+        elif len(args) > n and self.is_fixed:
+            options = dict(zip(self.defaults, args[n:], strict=False), **options)
+            args = args[:n]
+        if options.get("out") is not None:
+            raise TypeError(
+                f"{self.name} cannot write a node into an array: write a = a + t, not a += t."
+            )
+        if self.known is not None and not options.keys() <= self.known:
+            for key in options.keys() - self.known:
+                if not self._changes_nothing(key, options.pop(key)):
+                    raise no_rule(self.name, f"{key}=")
+        return self.ours(*args, **options)
+
+    def _changes_nothing(self, key: str, value: Any) -> bool:
+        if key == "dtype":
+            return is_floating(value)
+        default = self.defaults.get(key)
+        return key in ONLY_FOR_SPEED or (type(value) is type(default) and value == default)
 
 
-@cache
-def _parameters(function: Callable[..., Any]) -> dict[str, Parameter]:
+_route = cache(Route)
+
+
+def _parameters(function: Function) -> list[inspect.Parameter]:
     try:
-        return dict(inspect.signature(function).parameters)
+        return list(inspect.signature(function).parameters.values())
     except ValueError:  # before NumPy 2.4, a function written in C does not say
-        return {}
-
-
-@cache
-def _describe(asked: Callable[..., Any]) -> tuple[str, list[str], dict[str, object]]:
-    """Its name, its required arguments, and the defaults of those that we take by name."""
-    parameters = _parameters(asked).values()
-    required = [
-        x.name for x in parameters if x.default is x.empty and x.kind <= x.POSITIONAL_OR_KEYWORD
-    ]
-    optional = {x.name: x.default for x in parameters if x.default is not x.empty}
-    takes_any_number = any(x.kind is x.VAR_POSITIONAL for x in parameters)
-    name = public_name(asked.__module__, asked.__name__)
-    return name, required, {} if takes_any_number else optional
-
-
-@cache
-def _ufunc_name(asked: np.ufunc) -> str:
-    for module in ("numpy", "scipy.special"):  # a ufunc does not say whose it is
-        if getattr(sys.modules.get(module), asked.__name__, None) is asked:
-            return public_name(module, asked.__name__)
-    return asked.__name__
+        return []

@@ -13,7 +13,7 @@ from ...scalar import ops
 from ...scalar.ops import absolute, equal, exp, sigmoid, sign, sqrt, where
 from .. import functions
 from ..apply import as_operand, as_tensor, call
-from ..convert import Data, Function
+from ..convert import Array, Data, Function
 from ..ieee import quiet
 from ..kernels import KERNELS
 from ..refusals import no_rule
@@ -29,6 +29,10 @@ def row(kernel: Function, *rules: Function, name: str = "") -> Op:
     return op
 
 
+def _over_square(x: Array, length: Array) -> Array:
+    return x / length / length  # the square itself may overflow
+
+
 # fmt: off
 ceil, trunc, rint, spacing = row(np.ceil), row(np.trunc), row(np.rint), row(np.spacing)
 floor_divide = row(np.floor_divide)
@@ -36,7 +40,7 @@ exponent = row(lambda x: np.frexp(x)[1], name="exponent")
 
 remainder = row(np.remainder,
                 lambda a, b, out: 1.0,
-                lambda a, b, out: -floor_divide(a, b))
+                lambda a, b, out: rint((out - a) / b))
 fmod = row(np.fmod,
            lambda a, b, out: 1.0,
            lambda a, b, out: rint((out - a) / b))
@@ -67,8 +71,8 @@ hypot: Op = row(np.hypot,  # at the origin it has a corner like that of abs, and
                 lambda a, b, out: a / (out + equal(out, 0)),
                 lambda a, b, out: b / (out + equal(out, 0)))
 arctan2 = row(np.arctan2,
-              lambda y, x, out: x / hypot(x, y) / hypot(x, y),
-              lambda y, x, out: -y / hypot(x, y) / hypot(x, y))
+              lambda y, x, out: _over_square(x, hypot(x, y)),
+              lambda y, x, out: _over_square(-y, hypot(x, y)))
 
 cbrt = row(np.cbrt, lambda x, out: 1 / (3 * out * out))
 exp2: Op = row(np.exp2, lambda x, out: out * LN_2)

@@ -1,10 +1,10 @@
-"""Every family's table, under its heading in docs/numpy.md."""
+"""Every family's table, under its heading in docs/api.md."""
 
 from . import elementwise, linalg, moves, products, questions, special, statistics, sums
 
 FAMILIES = {
     "Cell by cell": elementwise.TABLE,
-    "SciPy's special functions": special.TABLE,
+    "`scipy.special`": special.TABLE,
     "Moving cells": moves.TABLE,
     "Sums and differences": sums.TABLE,
     "Sorting and statistics": statistics.TABLE,

@@ -15,6 +15,8 @@ from ...scalar import ops
 from ..apply import as_tensor, stack
 from ..convert import Array, Data, Function, numbers
 from ..functions import concatenate
+from ..indexing import along
+from ..kernels import rolled
 from ..ops import ArrayOp, broadcast
 from ..refusals import by_own_name, no_rule, own_name
 from .rearranging import Rearrangement
@@ -22,14 +24,21 @@ from .rearranging import Rearrangement
 roll: ArrayOp = ArrayOp(
     "roll",
     "roll({}, {}, axis={})",
-    np.roll,
-    lambda g, x, shift, axis, out: roll(g, np.negative(shift).tolist(), axis),
+    rolled,
+    lambda g, x, shift, axis, out: roll(g, -shift, axis),
     moves=True,
 )
 
 
-def _roll(x: Data, shift: Any, axis: Any = None) -> Array:
-    return roll(as_tensor(x), np.asarray(shift, int).tolist(), np.asarray(axis).tolist())
+def _roll(x: Array, shift: Any, axis: Any = None) -> Array:
+    tensor = as_tensor(x)
+    if axis is None:
+        return _roll(tensor.reshape(-1), shift, 0).reshape(tensor.shape)
+    if type(shift) is int and type(axis) is int:
+        return roll(tensor, shift, normalize_axis_index(axis, tensor.ndim))
+    for by, i in np.broadcast(shift, axis):
+        tensor = _roll(tensor, int(by), int(i))
+    return tensor
 
 
 def _axes_like(asked: Function, x: Data, *args: Any, **options: Any) -> Array:
@@ -53,16 +62,11 @@ def _reshape(x: Data, shape: Any, order: str = "C", copy: bool | None = None) ->
     return as_tensor(x).reshape(shape, order=order)
 
 
-def _along(x: Array, axis: int, part: Any) -> Array:
-    """x[:, :, part], with the part on this axis."""
-    return x[(slice(None),) * normalize_axis_index(axis, x.ndim) + (part,)]
-
-
 def _split(asked: Function, x: Array, where: Any, axis: int = 0) -> list[Array]:
     """Slice where NumPy would split a row of that length."""
     runs = asked(np.arange(x.shape[normalize_axis_index(axis, x.ndim)]), where)
     ends = [(int(run[0]), int(run[-1]) + 1) if len(run) else (0, 0) for run in runs]
-    return [_along(x, axis, slice(*pair)) for pair in ends]
+    return [along(x, axis, slice(*pair)) for pair in ends]
 
 
 def _join(widen: Function, axis: int, arrays: Iterable[Data]) -> Any:
@@ -74,7 +78,7 @@ def _take(x: Data, indices: Any, axis: int | None = None) -> Array:
     tensor, at = as_tensor(x), np.asarray(indices, int) if isinstance(indices, tuple) else indices
     if axis is None:
         return tensor.reshape(-1)[at]
-    return _along(tensor, axis, at)
+    return along(tensor, axis, at)
 
 
 def _take_along_axis(x: Data, indices: Any, axis: int | None = -1) -> Array:
@@ -117,6 +121,12 @@ def _unrepeat(g: Array, x: Array, repeats: Any, axis: int | None = None) -> Arra
     return g.reshape(*x.shape[:after], repeats, *x.shape[after:]).sum(axis=after)
 
 
+def _undiag(g: Array, x: Array, k: int = 0) -> Array | None:
+    if x.ndim == 1:
+        return np.diag(g, k)
+    return np.diag(g, k) if x.shape[0] == x.shape[1] > abs(k) else None
+
+
 def _apply_along_axis(function: Function, axis: int, x: Array, *args: Any, **options: Any) -> Any:
     rows, axis = np.moveaxis(x, axis, -1), normalize_axis_index(axis, x.ndim)
     results: Any = stack(
@@ -133,10 +143,11 @@ REARRANGEMENTS = {
     **{f: Rearrangement(f, 0, undo=lambda g, x, *args, f=f, **options: f(g, *args, **options))
        for f in (np.flip, np.fliplr, np.flipud, np.tril, np.triu)},  # the same again undoes these
     **{f: Rearrangement(f, 0) for f in (
-        np.diag, np.diagflat, np.diagonal, np.linalg.diagonal, np.delete, np.resize, np.block,
+        np.diagflat, np.diagonal, np.linalg.diagonal, np.delete, np.resize, np.block,
         np.lib.stride_tricks.sliding_window_view, np.fft.fftshift, np.fft.ifftshift)},
     **{f: Rearrangement(f, 1) for f in (np.choose, np.compress, np.extract)},
     **{f: Rearrangement(f) for f in (np.meshgrid, np.broadcast_arrays)},
+    np.diag: Rearrangement(np.diag, 0, undo=_undiag),
     np.insert: Rearrangement(np.insert, 0, 2),
     np.tile: Rearrangement(np.tile, 0, undo=_untile),
     np.repeat: Rearrangement(np.repeat, 0, undo=_unrepeat),

@@ -34,10 +34,10 @@ erfcinv = special("erfcinv", lambda x, out: -SQRT_PI / 2 * exp(out * out))
 ndtr = special("ndtr", lambda x, out: exp(-0.5 * x * x) / SQRT_2PI)
 ndtri = special("ndtri", lambda p, out: SQRT_2PI * exp(0.5 * out * out))
 
-polygamma: Op = special("polygamma",  # the nth derivative of digamma
-                        lambda n, x, out: 0.0,
-                        lambda n, x, out: polygamma(n + 1, x))
-digamma = special("digamma", lambda x, out: polygamma(1.0, x))
+zeta: Op = special("zeta",  # Hurwitz's: the sum of (x + k)**-n over k = 0, 1, 2, ...
+                   lambda n, x, out: 0.0,
+                   lambda n, x, out: -n * zeta(n + 1, x))
+digamma = special("digamma", lambda x, out: zeta(2.0, x))
 gamma = special("gamma", lambda x, out: out * digamma(x))
 gammaln = special("gammaln", lambda x, out: digamma(x))
 beta = special("beta",

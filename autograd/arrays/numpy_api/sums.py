@@ -12,7 +12,7 @@ from ...scalar import ops
 from .. import reductions
 from ..apply import as_operand, as_tensor, call
 from ..convert import Array, Data, Function
-from ..indexing import put, take
+from ..indexing import along, put, take
 from ..ops import ArrayOp
 from ..reductions import Axis
 
@@ -66,16 +66,13 @@ def _diff(
     tensor = as_tensor(x)
     if n < 0:
         raise ValueError(f"np.diff takes differences n times, so n cannot be {n}.")
-    rows = _first(tensor, axis)
     if n and (prepend is not None or append is not None):
         parts = [as_tensor(part) for part in (prepend, tensor, append) if part is not None]
-        edge = (1, *rows.shape[1:])
-        rows = np.concatenate(
-            [_first(x, axis) if x.ndim else np.broadcast_to(x, edge) for x in parts]
-        )
+        edge = along(np.empty(tensor.shape), axis, slice(1)).shape
+        tensor = np.concatenate([x if x.ndim else np.broadcast_to(x, edge) for x in parts], axis)
     for _ in range(n):
-        rows = rows[1:] - rows[:-1]
-    return _back(rows, axis)
+        tensor = along(tensor, axis, slice(1, None)) - along(tensor, axis, slice(-1))
+    return tensor
 
 
 def _first(x: Any, axis: int) -> Any:

@@ -32,6 +32,7 @@ TEXTBOOK: dict[Op, Callable[..., Array]] = {  # without the shift that guards ag
     reductions.log_softmax: lambda x, axis: x - np.log(np.exp(x).sum(axis, keepdims=True)),
     reductions.logsumexp: lambda x, axis, keep: np.log(np.exp(x).sum(axis, keepdims=keep)),
 }
+TEXTBOOK[reductions.shares] = TEXTBOOK[reductions.softmax]
 
 
 class Pick(NamedTuple):
