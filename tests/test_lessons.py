@@ -184,3 +184,16 @@ def test_generation(run):
     demo = run("generation")
     assert demo.history.val_loss[-1] < demo.baseline - 0.2
     assert len(demo.invented) >= 10
+
+
+@lesson
+def test_gaussian_process(run):
+    from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+
+    demo = run("gaussian_process")
+    height, width, noise = np.exp(demo.fit.x)
+    peer = GaussianProcessRegressor(height**2 * kernels.RBF(width), alpha=noise**2, optimizer=None)
+    peer.fit(demo.x[:, None], demo.y)
+    assert demo.fit.fun == pytest.approx(-peer.log_marginal_likelihood_value_)
+    assert np.all(abs(demo.fit.x - demo.TRUTH) < 4 * demo.doubts)
+    assert demo.errors["the fit"] < min(demo.errors["the first guess"], 0.4)

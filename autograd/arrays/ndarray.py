@@ -241,7 +241,11 @@ class LikeAnArray(ArrayNode):
                 return box
             if caller and not observer():
                 raise no_rule(caller)
-        self._leave("Turning a Tensor into an array", "stack([...]) or np.exp(t)", ".data")
+        self._leave(
+            "np.array(t), np.asarray(t) or array.dot(t)",
+            "t itself, stack([...]) or array @ t",
+            ".data",
+        )
         return np.array(self.peek(), dtype)
 
     def astype(self, dtype: DTypeLike, copy: bool = True) -> Any:

@@ -164,7 +164,7 @@ TABLE: dict[str, Function] = {
     **dict.fromkeys(["np.rad2deg", "np.degrees"], lambda x: x * (180 / math.pi)),
     **dict.fromkeys(["np.round", "np.around"], _round),
     "np.fabs": partial(call, absolute),
-    "np.fix": partial(call, trunc),
+    "np.fix": trunc,
     "np.ldexp": partial(call, ldexp),
     "np.square": lambda x: x**2,
     "np.reciprocal": lambda x: 1 / x,

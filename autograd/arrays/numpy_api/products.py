@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import reduce
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
@@ -203,16 +203,17 @@ TABLE: dict[str, Function] = {
     **dict.fromkeys(["np.tensordot", "np.linalg.tensordot"], _tensordot),
     **dict.fromkeys(["np.vecdot", "np.linalg.vecdot"], _vecdot),
     **dict.fromkeys(["np.outer", "np.linalg.outer"], _outer),
-    **dict.fromkeys(["np.cross", "np.linalg.cross"], _cross),
     "np.einsum": _einsum,
     "np.dot": _dot,
     "np.inner": _inner,
     "np.vdot": lambda a, b: as_tensor(a).reshape(-1) @ as_tensor(b).reshape(-1),
     "np.matvec": lambda a, v: (as_tensor(a) @ as_tensor(v)[..., None])[..., 0],
     "np.vecmat": lambda v, a: (as_tensor(v)[..., None, :] @ as_tensor(a))[..., 0, :],
+    "np.cross": _cross,
+    "np.linalg.cross": lambda a, b, axis=-1: _cross(a, b, axis=axis),
     "np.kron": _kron,
     "np.trace": _trace,
-    "np.linalg.trace": partial(_trace, axis1=-2, axis2=-1),
+    "np.linalg.trace": lambda x, offset=0: _trace(x, offset, -2, -1),
     "np.linalg.multi_dot": _multi_dot,
     "np.linalg.matrix_power": _matrix_power,
     "np.convolve": _convolve,
