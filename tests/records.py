@@ -123,6 +123,7 @@ ARRAY = [
            reference=lambda x, w, b: x @ w.T + b),
     arrays(unbiased, unbiased, (4, 3), (2, 3), reference=lambda x, w: x @ w.T),
     arrays(array_ops.reshape, lambda x: x.reshape(3, -1).squeeze(), (2, 1, 3)),
+    arrays(array_ops.flatten, lambda x: x.flatten("F") * x.flatten(), (2, 3)),
     arrays(array_ops.transpose, lambda x: x.transpose(1, -1, 0).T, (2, 3, 2)),
     arrays(array_ops.broadcast, lambda x: np.broadcast_to(x, (2, 3, 2)), (3, 1)),
     arrays(array_ops.stacked, lambda a, b: np.stack([a, b, a], axis=-1), (2, 3), (2, 3)),
@@ -150,7 +151,12 @@ RECORDS = ELEMENTWISE + ARRAY
 # The names with which to work out a printed formula.
 OPS = {**vars(special), **vars(elementwise), **vars(ops), "inf": np.inf, "nan": np.nan}
 OPS |= {name: getattr(np, name) for name in ("flip", "fliplr", "flipud", "tril", "triu", "roll")}
-OPS |= {"einsum": np.einsum, "solve": np.linalg.solve, "cofactors": matrices.cofactors}
+OPS |= {
+    "diag": np.diag,
+    "einsum": np.einsum,
+    "solve": np.linalg.solve,
+    "cofactors": matrices.cofactors,
+}
 
 
 def name(record):

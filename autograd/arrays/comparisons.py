@@ -13,11 +13,11 @@ from .convert import Data, holds_nodes
 
 
 def compare(op: Op, a: Data, b: Data) -> Any:
-    """Plain booleans, from the data. An observer gets the node."""
+    """Plain booleans, from the data: NumPy's, but for a Value. An observer gets the node."""
     result = call(op, a, b)
     if observer():
         return result
-    return result.peek() != 0 if result.shape else bool(result.peek())
+    return bool(result.peek()) if isinstance(result, Value) else result.peek() != 0
 
 
 def equality(op: Op, node: Node, other: Any) -> Any:

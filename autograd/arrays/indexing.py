@@ -39,10 +39,10 @@ index = ArrayOp("index", "{}[{}]", lambda x, at: x[at],
 # The same pair for whole rows, with the row numbers as an operand, so that they can vary.
 take: ArrayOp = ArrayOp("take", "{}[{}]", lambda x, ids: x.take(ids.astype(np.intp), axis=0),
                         lambda g, x, ids, out: put(g, ids, len(x)),
-                        lambda g, x, ids, out: np.zeros(ids.shape))
+                        lambda g, x, ids, out: np.zeros(ids.shape), looks_up=True)
 put: ArrayOp = ArrayOp("put", "put({}, {}, {})", _put,
                        lambda g, rows, ids, n, out: take(g, ids),
-                       lambda g, rows, ids, n, out: np.zeros(ids.shape))
+                       lambda g, rows, ids, n, out: np.zeros(ids.shape), looks_up=True)
 # fmt: on
 
 

@@ -12,7 +12,7 @@ from ..scalar.ops import SELECTING
 from .chain import gather, receive, unbroadcast
 from .convert import Array
 from .ieee import as_ieee, quiet
-from .indexing import index, put, take
+from .indexing import index
 from .ops import ArrayOp, MatrixOp, OpaqueOp
 
 
@@ -58,8 +58,11 @@ def feeding(node: Node, live: Array, wanted: Sequence[int]) -> list[Array]:
     if op.selects:
         return [piece != 0 for piece in op.vjps(live.astype(float), saved, wanted)]
     # Send nan back through the rule, on harmless numbers, and see where it lands.
-    arrays = 1 if op in (take, put) else len(node.operands)  # row numbers must stay as they are
-    harmless = (*(np.ones(x.shape) for x in saved[:arrays]), *saved[arrays:-1], np.ones(node.shape))
+    n = len(node.operands)
+    arrays = [
+        np.nan_to_num(x).clip(-1e99, 1e99) if op.looks_up else np.ones(x.shape) for x in saved[:n]
+    ]
+    harmless = (*arrays, *saved[n:-1], np.ones(node.shape))
     landed = op.vjps(np.where(live, np.nan, 0.0), harmless, wanted)
     return [
         unbroadcast(np.isnan(piece), saved[i].shape) != 0

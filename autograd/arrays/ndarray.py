@@ -16,7 +16,7 @@ from ..spellings import hint_options
 from . import ops, reductions
 from .convert import Array, Data, Function, is_floating
 from .reductions import Axis
-from .refusals import library_call, no_rule
+from .refusals import INSTEAD, library_call, no_rule
 from .storage import ArrayNode
 
 T = TypeVar("T")
@@ -132,7 +132,9 @@ class LikeAnArray(ArrayNode):
         """The cells in one row."""
         return self.reshape(-1, order=order)
 
-    flatten = ravel
+    def flatten(self, order: str = "C") -> Self:
+        """A copy of the cells, in one row."""
+        return ops.flatten(self if order == "C" else self.ravel(order))
 
     # Reductions. `dtype` and `out` only keep NumPy's places: all is float64, and a node is new.
 
@@ -233,16 +235,16 @@ class LikeAnArray(ArrayNode):
         return observer() is not None or (self.requires_grad and hooks.recording.get())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        if self._must_stay():
-            caller = library_call()
-            if not self.shape and dtype in (None, object) and not caller.startswith("scipy"):
-                box = np.empty((), object)  # so that np.array([t[0] * t[1], t[2]]) keeps its nodes
-                box[()] = self
-                return box
-            if caller and not observer():
-                raise no_rule(caller)
+        caller = library_call() if self._must_stay() else ""
+        if caller.startswith("scipy") or caller in INSTEAD:
+            hooks.on_access(caller)
+            raise no_rule(caller)
+        if self.dtype == object and dtype in (None, object):
+            box = np.empty((), object)  # so that np.array([t[0] * t[1], t[2]]) keeps its nodes
+            box[()] = self
+            return box
         self._leave(
-            "np.array(t), np.asarray(t) or array.dot(t)",
+            f"The plain array that {caller or 'np.array, np.asarray or array.dot'} makes",
             "t itself, stack([...]) or array @ t",
             ".data",
         )

@@ -21,6 +21,7 @@ class ArrayOp(Op):
 
     prints    how it is written, with {} for each array and setting
     selects   where a rule gives 0, that cell was not chosen
+    looks_up  the numbers decide which cells go into which, as row numbers do
     moves     it only rearranges cells
     compound  `forward` is itself written in ops, so jit can open it up
     """
@@ -32,11 +33,13 @@ class ArrayOp(Op):
         forward: Callable[..., Any],
         *rules: Callable[..., Any],
         selects: bool = False,
+        looks_up: bool = False,
         moves: bool = False,
         compound: bool = False,
     ) -> None:
         super().__init__(name, forward, *rules)
         self.prints, self.selects, self.moves, self.compound = prints, selects, moves, compound
+        self.looks_up = looks_up
 
     def __call__(self, *args: Any) -> Any:
         n = len(self.rules)
@@ -96,7 +99,13 @@ class MatrixOp(ArrayOp):
 
 
 class Decomposition(MatrixOp):
-    """Some of its outputs may have no gradient, so its rule also takes a mask of those in use."""
+    """Its result is a row of values, with each one's vectors below it.
+
+    Some of those may have no gradient, so its rule also takes a mask of the cells in use.
+    """
+
+    def written(self, arrays: int, settings: Sequence[str]) -> str:
+        return f"values_over_vectors({super().written(arrays, settings)})"
 
     def vjps(
         self, g: Array, saved: tuple[Any, ...], wanted: Sequence[int], live: Array | None = None
@@ -108,6 +117,11 @@ def _broadcast(x: Array, shape: tuple[int, ...]) -> Array:
     out = np.empty(shape, x.dtype)
     out[...] = x
     return out
+
+
+def in_a_row(x: Array) -> Array:
+    """The cells along one axis, with no new node if they are already."""
+    return x if x.ndim == 1 else x.reshape(-1)
 
 
 def _flip(x: Array) -> Array:
@@ -145,6 +159,9 @@ def _own_part(i: int, g: Array, saved: tuple[Any, ...]) -> Array:
 matmul = ArrayOp("matmul", "{} @ {}", np.matmul, _matmul_left, _matmul_right)
 reshape = ArrayOp("reshape", "{}.reshape({})", lambda x, shape: x.reshape(shape),
                   lambda g, x, shape, out: g.reshape(x.shape), moves=True)
+copy = ArrayOp("copy", "{}.copy()", np.copy, lambda g, x, out: g, moves=True)
+flatten = ArrayOp("flatten", "{}.flatten()", lambda x: x.flatten(),
+                  lambda g, x, out: g.reshape(x.shape), moves=True)
 transpose = ArrayOp("transpose", "{}.transpose({})", lambda x, axes: x.transpose(axes),
                     lambda g, x, axes, out: g.transpose(_inverse(axes)), moves=True)
 broadcast = ArrayOp("broadcast", "broadcast_to({}, {})", _broadcast,

@@ -1,15 +1,17 @@
 """Call NumPy's and SciPy's functions by their real names, and say what to write in their place."""
 
+import inspect
 import sys
 from collections.abc import Callable
 from functools import partial
-from types import FrameType
+from itertools import accumulate
+from types import FrameType, FunctionType
 
 import numpy as np
 
 from .convert import Function
 
-INSTEAD = {
+ADVICE = {
     **{
         f"scipy.special.{name}": f"autograd.{name}(x, axis), whose axis is -1 unless you say None"
         for name in ("logsumexp", "softmax", "log_softmax")
@@ -31,7 +33,11 @@ INSTEAD = {
         "the plain function, on t[~np.isnan(t)]"
     ),
     "np.piecewise": "np.select",
+    "np.r_ np.c_": "np.hstack([...]) or np.column_stack([...])",
+    "np.vectorize": "np.stack([f(x) for x in t]), or f(t) with np.where in place of `if`",
+    "np.full_like": "x * np.ones_like(array), since a plain array cannot hold a node",
 }
+INSTEAD = {name: ours for names, ours in ADVICE.items() for name in names.split()}
 LIBRARIES = ("numpy", "scipy")
 
 
@@ -58,9 +64,8 @@ def by_own_name(ours: Function, *functions: Function) -> dict[str, Callable[...,
 
 def no_rule(name: str, option: str = "") -> TypeError:
     advice = "Write it with the functions listed in docs/api.md, or add a rule with define_op."
-    for names, ours in INSTEAD.items():
-        if name in names.split():
-            advice = f"Write {ours}."
+    if name in INSTEAD:
+        advice = f"Write {INSTEAD[name]}."
     if option:
         name, advice = f"{name} with {option}", "Leave that out, and compute its effect yourself."
     return TypeError(
@@ -79,12 +84,24 @@ def library_call() -> str:
         frame = frame.f_back
     name = ""
     while frame and _package(frame) in LIBRARIES:
-        module, function = frame.f_globals["__name__"], frame.f_code.co_name
-        for free in frame.f_code.co_freevars:  # in a decorator, the function that it wraps
-            if callable(wrapped := frame.f_locals.get(free)) and hasattr(wrapped, "__code__"):
-                module, function = wrapped.__module__, wrapped.__name__
-        name, frame = public_name(module, function), frame.f_back
+        name, frame = _running(frame), frame.f_back
     return name
+
+
+def _running(frame: FrameType) -> str:
+    """The shortest public name of the function, or of the object whose method, runs in a frame."""
+    module, code, owner = frame.f_globals["__name__"], frame.f_code, frame.f_locals.get("self")
+    for free in code.co_freevars:  # in a decorator, the function that it wraps
+        if isinstance(wrapped := frame.f_locals.get(free), FunctionType):
+            module, code = wrapped.__module__, inspect.unwrap(wrapped).__code__
+    name = code.co_name
+    for place in accumulate(module.split("."), "{}.{}".format):
+        for key, thing in vars(sys.modules[place]).items():
+            if key == name and getattr(inspect.unwrap(thing), "__code__", None) is code:
+                return public_name(place, name)
+            if owner is not None and (thing is owner or thing is type(owner)):
+                return public_name(place, key if name.startswith("_") else f"{key}.{name}")
+    return public_name(module, name)
 
 
 def _package(frame: FrameType) -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from .. import engine, hooks
 from ..engine import Grads, Node, add, div, mul, neg, sub
 from ..scalar.modes import observer
 from . import cells, chain, indexing, ops
+from .aliases import overwritten
 from .convert import Array, Data, as_array
 from .ieee import quiet
 from .ndarray import LikeAnArray
@@ -77,7 +78,19 @@ class Tensor(LikeAnArray):
     def __rmatmul__(self, other: Data) -> Tensor: return ops.matmul(other, self)
     def __pow__(self, other: Data) -> Tensor: return hooks.functions["power"](self, other)
     def __rpow__(self, other: Data) -> Tensor: return hooks.functions["power"](other, self)
+    def __ipow__(self, other: Data) -> Tensor: return self._in_place_of(self ** other)
+    def __imatmul__(self, other: Data) -> Tensor: return self._in_place_of(self @ other)
+    def __imod__(self, other: object) -> Tensor: return self._in_place_of(self % other)
+    def __ifloordiv__(self, other: object) -> Tensor: return self._in_place_of(self // other)
     # fmt: on
+
+    def _augmented(self, sign: str, combine: Callable[[Any, Any], Self], other: object) -> Self:
+        return self._in_place_of(super()._augmented(sign, combine, other))
+
+    def _in_place_of(self, new: Self) -> Self:
+        if changes := overwritten.get():
+            changes.note(self)
+        return new
 
     def values(self) -> Any:
         """The cells as Values, in nested lists. They read and write this Tensor's numbers.
@@ -102,7 +115,7 @@ class Tensor(LikeAnArray):
     def __setitem__(self, index: object, data: object) -> None:
         raise TypeError(
             "A Tensor cannot be changed inside the graph. Build a new one with where(mask, a, b) "
-            "or stack([...]), or set its numbers with t.data[index] = ..."
+            "or stack([...]). To set a leaf's numbers, with no gradient, write t.data[index] = ..."
         )
 
     def __len__(self) -> int:

@@ -5,6 +5,7 @@ from contextvars import ContextVar
 from typing import Any, TypeAlias
 
 from .. import hooks
+from ..arrays.aliases import Overwritten, overwritten
 from ..arrays.apply import as_operand
 from ..arrays.convert import Function
 from ..arrays.tensor import Tensor
@@ -32,23 +33,23 @@ class Call:
     ) -> None:
         chosen = _positions(argnums, len(args))
         self.start = next(birthdays)
-        with setting(hooks.recording, True), setting(nested, True):
+        picked = leaves([direction, *(args[i] for i in chosen)])
+        given_nodes = any(isinstance(x, Node) and not plain_type(x) for x in picked)
+        changes = overwritten.get() or (None if given_nodes else Overwritten())
+        with setting(hooks.recording, True), setting(nested, True), setting(overwritten, changes):
             given = [tree_map(_variable, arg) if i in chosen else arg for i, arg in enumerate(args)]
             inputs = tuple(given[i] for i in chosen)
             self.variables: list[Node] = leaves(inputs)
             inputs = rebuild(inputs, self.variables)  # a copy, since fn may change its lists
             self.inputs = inputs if isinstance(argnums, Sequence) else inputs[0]
             self.outputs = tree_map(as_node, fn(*given, **kwargs))
-        picked = leaves([direction, *(args[i] for i in chosen)])
-        given_nodes = any(isinstance(x, Node) and not plain_type(x) for x in picked)
-        # Whether the results belong to a larger graph, so that gradients must flow through them.
-        self.linked = hooks.recording.get() and (nested.get() or given_nodes or self._looks_out())
-        self.as_nodes = self.linked or observer() is not None
-
-    def _looks_out(self) -> bool:
-        """Whether an output depends on a tracked node from before the call."""
         nodes = history(*leaves(self.outputs), since=self.start)
-        return any(node.born < self.start and node.requires_grad for node in nodes)
+        if changes and changes.times:
+            changes.check(nodes, leaves(self.outputs))
+        looks_out = any(node.born < self.start and node.requires_grad for node in nodes)
+        # Whether the results belong to a larger graph, so that gradients must flow through them.
+        self.linked = hooks.recording.get() and (nested.get() or given_nodes or looks_out)
+        self.as_nodes = self.linked or observer() is not None
 
     def slopes(self, out: Node) -> list[Any]:
         """d out / d variable for each variable; zeros for one that `out` does not depend on."""

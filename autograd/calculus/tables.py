@@ -15,7 +15,7 @@ import numpy as np
 from .. import hooks
 from ..arrays.apply import as_tensor, stack
 from ..arrays.functions import concatenate
-from ..arrays.ops import OpaqueOp
+from ..arrays.ops import OpaqueOp, in_a_row
 from ..arrays.tensor import Tensor
 from ..engine import Node, Value
 from ..scalar.modes import setting
@@ -105,7 +105,7 @@ def _stacked(rows: Iterable[Any], shape: tuple[int, ...], as_nodes: bool) -> Any
 
 def _joined(parts: Sequence[Any]) -> Any:
     """The numbers of all the parts, in one row."""
-    rows = [row if row.ndim == 1 else row.reshape(-1) for row in map(as_tensor, parts)]
+    rows = [in_a_row(as_tensor(part)) for part in parts]
     return rows[0] if len(rows) == 1 else concatenate([np.zeros(0), *rows])
 
 

@@ -63,8 +63,8 @@ class Tape(Observer):
         raise TraceError(
             f"jit cannot compile {what} of a traced value: the program would keep the number from "
             "its first call for ever. Compute with the node itself (or its .detach()), write a "
-            "branch as where(condition, a, b), maximum or minimum, pass changing numbers in as "
-            "arguments, and return what you want to look at."
+            "branch as where(condition, a, b), maximum or minimum, join nodes with stack, pass "
+            "changing numbers in as arguments, and return what you want to look at."
         )
 
     def plain_type(self, node: Node) -> type | None:
@@ -105,8 +105,8 @@ def _gives_booleans(op: Op, operands: tuple[Any, ...]) -> bool:
     """Whether NumPy would give booleans for this op on the plain data behind these operands."""
     if not all(map(is_mask, operands[1:] if op is ops.where else operands)):
         return False
-    if op is ops.add:
-        raise TraceError("Adding booleans is ambiguous: write a | b, or 1.0 * a + b.")
+    if op is ops.add or op.name in ("matmul", "einsum", "convolve"):
+        raise TraceError("Adding up booleans is ambiguous: write a | b, or start from 1.0 * a.")
     moves = isinstance(op, ArrayOp) and op.moves
     return moves or op in (ops.mul, ops.maximum, ops.minimum, ops.where)
 

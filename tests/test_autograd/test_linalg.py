@@ -95,6 +95,38 @@ def test_a_full_svd(shape):
         grad(lambda a: la.svd(a).U.sum() + la.svd(a).Vh.sum())(a)
 
 
+@pytest.mark.parametrize("a", [np.eye(2), np.ones((3, 2))])
+def test_a_cutoff_that_drops_only_zeros_changes_no_gradient(a):
+    assert_allclose(ag.jacobian(la.pinv)(a, 1e-10), ag.jacobian(la.pinv)(a), atol=1e-14)
+
+
+@pytest.mark.parametrize("top", [lambda a: la.eigvalsh(a)[-1], lambda a: la.norm(a, 2)])
+def test_second_derivatives_of_a_value_though_others_repeat(top):
+    step = np.random.normal(size=(3, 3))
+    measured = (grad(top)(TWICE + 1e-6 * step) - grad(top)(TWICE - 1e-6 * step)) / 2e-6
+    assert_allclose(np.tensordot(hessian(top)(TWICE), step), measured, atol=1e-7)
+
+
+def test_svd_of_a_huge_matrix():
+    a = np.random.normal(size=(3, 2))
+    slopes = grad(lambda a, scale: la.svd(a * scale).U[0, 0] ** 2)
+    assert_allclose(slopes(a, 1e170), slopes(a, 1))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("f", "words"),
+    [
+        (lambda a: la.eigh(a)[1], "stand apart"),
+        (lambda a: la.slogdet(a * 0)[1], "singular"),
+        (np.arcsin, "between -1 and 1"),
+        (lambda a: np.log1p(-2 * a), "above -1"),
+    ],
+)
+def test_diagnose_knows_the_remedy(f, words):
+    assert words in " ".join(str(ag.diagnose(f(Tensor(np.eye(2))).sum())).split())
+
+
 def test_pinv_among_matrices_of_one_rank():
     u, v = np.random.normal(size=(2, 4))
     assert ag.gradcheck(lambda u, v: la.pinv(np.outer(u, v[:3])), u, v, verbose=False).ok

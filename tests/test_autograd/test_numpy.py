@@ -213,7 +213,11 @@ def test_filling_an_array_of_floats_names_stack(cell):
         (scipy.linalg.expm, r"scipy\.linalg\.expm\."),
         (scipy.linalg.cholesky, r"scipy\.linalg\.cholesky\. Write np\.linalg\.cholesky"),
         (lambda t: scipy.linalg.solve_triangular(t, t), r"solve_triangular\. Write np\.linalg"),
-        (scipy.stats.norm.logpdf, r"scipy\.stats\..*logpdf"),
+        (scipy.stats.norm.logpdf, r"scipy\.stats\.norm\.logpdf"),
+        (lambda t: np.r_[t[0], 1], r"np\.r_\. Write np\.hstack"),
+        (np.vectorize(abs), r"np\.vectorize\. Write np\.stack"),
+        (lambda t: np.sum([t, t]), r"np\.sum makes.*stack"),
+        (lambda t: np.full_like(A, t[0, 0]), r"np\.full_like\. Write"),
         (np.linalg.eig, r"np\.linalg\.eig\. Write np\.linalg\.eigh"),
         (lambda t: np.polynomial.polynomial.polyval(2, t), r"Write np\.polyval"),
         (lambda t: np.fill_diagonal(t, 0), r"np\.fill_diagonal\. Write a new Tensor"),
@@ -233,6 +237,69 @@ def test_filling_an_array_of_floats_names_stack(cell):
 def test_the_rest_is_refused_by_its_real_name(call, message):
     with pytest.raises(TypeError, match=message):
         call(Tensor(np.eye(2)))
+
+
+@pytest.mark.parametrize("x", [3.0, np.array([3.0])])
+def test_not_of_one_answer(x):
+    def f(x):
+        one = np.sum(x) if np.ndim(x) else x
+        return np.where(~np.isfinite(one) | ~np.greater(one, 0), 0, one * one)
+
+    assert grad(f)(x) == 6
+    assert not ~(Tensor([1, 2]).sum() > 0)
+
+
+@pytest.mark.parametrize(
+    "f", [lambda m: np.diff(m).sum(), np.zeros_like, lambda m: np.full_like(m, 2), np.flip]
+)
+def test_compiled_masks_stay_masks(f):
+    x = np.array([1.0, -1.0, 1.0])
+    assert_array_equal(jit(lambda x: f(x > 0))(x), f(x > 0))
+    with pytest.raises(TraceError, match="booleans"):
+        jit(lambda x: np.dot(x > 0, x > 0))(x)
+
+
+def test_values_that_must_be_exact():
+    assert np.linspace(Value(0), 49, 50).data.tolist() == list(range(50))
+    assert np.interp([0, 1], [0, 1, 2], Tensor([0, 1, -np.inf])).data.tolist() == [0, 1]
+    assert np.quantile(Tensor([1, 2, np.inf]), 1).item() == np.inf
+    assert np.corrcoef(Tensor(np.random.normal(size=(100, 8)))).data.max() == 1
+
+
+def test_interp_of_a_nan_that_is_not_selected():
+    x, fp = Tensor([0.25, np.nan, 1.5]), Tensor([1, 2, 4])
+    np.interp(x, [0, 1, 2], fp)[::2].sum().backward()
+    assert (x.grad.tolist(), fp.grad.tolist()) == ([1, 0, 2], [0.75, 0.75, 0.5])
+
+
+IN_PLACE = {
+    # Under NumPy, these go on to see the change.
+    "v = u; v *= 3; out = u": False,
+    "v = u[1:]; v += 1; out = u * u": False,
+    "v = u.T; u **= 2; out = v[1, 0]": False,
+    "for row in u: row /= 2\nout = u": False,
+    # And these do not.
+    "u *= 3; u += u; out = u": True,
+    "v = u * u; u *= 3; out = u + v": True,
+    "a, b = u; a *= 3; out = a * b + u[1] + u[1, 0]": True,
+    "v = u.copy(); w = u.flatten(); v *= 3; w *= 2; out = u * v + w[0]": True,
+    "one = u[0, 0]; u *= 3; two = one; two += 1; out = u * one * two": True,
+}
+
+
+@pytest.mark.parametrize("code", IN_PLACE)
+def test_changes_in_place_mean_what_they_do_in_numpy_or_are_refused(code):
+    def f(x):
+        names = {"u": x * 1}
+        exec(code, names)
+        return np.sum(names["out"])
+
+    if IN_PLACE[code]:
+        assert ag.value_and_grad(f)(A)[0] == pytest.approx(f(A))
+    else:
+        assert f(Tensor(A)).item() != f(A)
+        with pytest.raises(TypeError, match="in place"):
+            grad(f)(A)
 
 
 def test_sorting_in_place_is_refused():

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..convert import Function, is_floating
-from ..refusals import no_rule, own_name
+from ..refusals import library_call, no_rule, own_name
 
 ONLY_FOR_SPEED = {"optimize", "overwrite_input", "kind", "stable", "casting", "subok"}
 
@@ -47,7 +47,7 @@ class Route:
     def __init__(self, asked: Function, name: str) -> None:
         self.name = name or own_name(asked)
         if self.name not in table():
-            raise no_rule(self.name)
+            raise no_rule(library_call() or self.name)
         self.ours = table()[self.name]
         ours = inspect.signature(self.ours).parameters
         self.known = None if "options" in ours else ours.keys()
@@ -67,7 +67,8 @@ class Route:
             args = args[:n]
         if options.get("out") is not None:
             raise TypeError(
-                f"{self.name} cannot write a node into an array: write a = a + t, not a += t."
+                f"{self.name} cannot write a node into an array. Take its result instead: "
+                "a = a + t, not a += t or out=a."
             )
         if self.known is not None and not options.keys() <= self.known:
             for key in options.keys() - self.known:

@@ -81,15 +81,15 @@ log2 = row(np.log2, lambda x, out: 1 / x / LN_2)
 log10 = row(np.log10, lambda x, out: 1 / x / LN_10)
 log1p = row(np.log1p, lambda x, out: 1 / (1 + x))
 # a - b, except that it is 0 for two impossible events, whose logs are both -inf.
-gap = row(lambda a, b: np.maximum(a, -LARGEST) - np.maximum(b, -LARGEST),
-          lambda a, b, out: 1.0,
-          lambda a, b, out: -1.0, name="gap")
+difference = row(lambda a, b: np.maximum(a, -LARGEST) - np.maximum(b, -LARGEST),
+                 lambda a, b, out: 1.0,
+                 lambda a, b, out: -1.0, name="difference")
 logaddexp = row(np.logaddexp,
-                lambda a, b, out: sigmoid(gap(a, b)),
-                lambda a, b, out: sigmoid(gap(b, a)))
+                lambda a, b, out: sigmoid(difference(a, b)),
+                lambda a, b, out: sigmoid(difference(b, a)))
 logaddexp2 = row(np.logaddexp2,
-                 lambda a, b, out: sigmoid(gap(a, b) * LN_2),
-                 lambda a, b, out: sigmoid(gap(b, a) * LN_2))
+                 lambda a, b, out: sigmoid(difference(a, b) * LN_2),
+                 lambda a, b, out: sigmoid(difference(b, a) * LN_2))
 
 OPS = (
     ops.add, ops.sub, ops.mul, ops.div, ops.neg, ops.maximum, ops.minimum, absolute, sign,
@@ -127,8 +127,10 @@ def _clip(
 
 
 def _where(condition: Data, x: Data | None = None, y: Data | None = None) -> Any:
-    if x is None or y is None:
+    if x is None and y is None:
         return np.nonzero(as_tensor(condition))
+    if x is None or y is None:
+        raise ValueError("np.where takes both x and y, or neither.")
     return functions.where(condition, x, y)
 
 
@@ -141,8 +143,11 @@ def _select(conditions: Sequence[Data], choices: Sequence[Data], default: Data =
     return chosen
 
 
-def _nan_to_num(x: Any, nan: Data = 0.0, posinf: Data = LARGEST, neginf: Data = -LARGEST) -> Any:
-    return _select([np.isnan(x), x == math.inf, x == -math.inf], [nan, posinf, neginf], x)
+def _nan_to_num(
+    x: Any, nan: Data = 0.0, posinf: Data | None = None, neginf: Data | None = None
+) -> Any:
+    stand_ins = [nan, LARGEST if posinf is None else posinf, -LARGEST if neginf is None else neginf]
+    return _select([np.isnan(x), x == math.inf, x == -math.inf], stand_ins, x)
 
 
 def _astype(x: Data, dtype: Any, copy: bool = True) -> Any:

@@ -16,6 +16,8 @@ from ..ops import MatrixOp
 from ..reductions import Axis, axes_of
 from . import matrices
 
+ROUNDING = 1e-15  # the share of the largest value below which pinv drops one, unless you say
+
 
 class SlogdetResult(NamedTuple):
     sign: Array
@@ -81,13 +83,12 @@ def _svd(a: Array, full_matrices: bool = True, compute_uv: bool = True) -> SVDRe
     return SVDResult(u, packed[..., 0, :], v.mT)
 
 
-def _pinv(a: Array, rcond: float | None = None, rtol: float | None = None) -> Array:
-    share = rtol if rcond is None else rcond
-    if share is None:
+def _pinv(a: Array, rcond: Data | None = None, rtol: Data | None = ROUNDING) -> Array:
+    cutoff = rtol if rcond is None else rcond
+    if cutoff is ROUNDING:
         return _checked(matrices.pinv, a)
-    # What is cut off may be more than rounding, and then it takes part in the gradient.
-    s, u, v = matrices.parts(_checked(matrices.svd, a), a)
-    return v / np.where(s > share * s[..., :1], s, math.inf) @ u.mT
+    share = as_tensor(max(a.shape[-2:]) * matrices.EPSILON if cutoff is None else cutoff)
+    return _checked(matrices.cut_pinv, a, share[..., None, None])
 
 
 def _norm(x: Data, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> Array:

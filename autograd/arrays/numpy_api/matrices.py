@@ -11,7 +11,7 @@ from ..ops import Decomposition, MatrixOp
 from ..reductions import others
 
 EPSILON = np.finfo(float).eps
-REPEATED = "the result uses a vector that is not unique, since its value is repeated"
+REPEATED = "the result, or its gradient, uses a vector whose value is repeated"
 
 
 def _or_nan(function: Function) -> Function:
@@ -83,9 +83,6 @@ def _cofactors_rule(g: Array, a: Array, out: Array) -> Array:
     return _cell(det(u) * det(v)) * u @ (on_diagonal * eye - without_two * turned.mT) @ v.mT
 
 
-# A decomposition is one array: a row of values, and below each value its vectors.
-
-
 def _eigh(a: Array, triangle: Literal["L", "U"] = "L") -> Array:
     values, vectors = np.linalg.eigh(a, triangle)
     return np.concatenate([values[..., None, :], vectors], axis=-2)
@@ -102,37 +99,69 @@ def parts(packed: Any, a: Any) -> tuple[Any, Any, Any]:
     return packed[..., :1, :], packed[..., 1 : rows + 1, :], packed[..., rows + 1 :, :]
 
 
-def _over(x: Array, gaps: Array, values: Array, used: Any) -> Array:
+def _over(x: Array, gaps: Array, values: Array, used: Array) -> Array:
     """x / gaps where it is used, and 0 elsewhere. A gap that is only rounding counts as 0."""
-    noise = 4 * values.shape[-1] * EPSILON * abs(values).max(axis=-1, keepdims=True)
-    return x / where(used, gaps * (abs(gaps) > noise), np.inf)
+    noise = 32 * EPSILON * abs(values).sum(axis=-1, keepdims=True)
+    return x * used / where(used, gaps * (abs(gaps) > noise), 1.0)
 
 
-def _turning(g: Array, vectors: Array, values: Array, live: Array) -> Array:
+def _in_use(live: Array, a: Array) -> list[Array]:
+    """For the values, and for each side's vectors, a row that says which of them are in use."""
+    return [part.any(axis=-2, keepdims=True) for part in parts(live, a)]
+
+
+def _stretching(g: Array, left: Array, right: Array, used: Array) -> Array:
+    """The gradient by way of the values. It must not depend on the vectors of unused ones."""
+    if not used.all():
+        left, right = where(used, left, 0.0), where(used, right, 0.0)
+    return left * g @ right.mT
+
+
+def _turning(g: Array, vectors: Array, values: Array, used: Array) -> Array:
     """Each vector turns towards each other one, the faster the closer their values are."""
-    used = live.any(axis=-2, keepdims=True) & ~np.eye(values.shape[-1], dtype=bool)
-    return _over(vectors.mT @ g, values - values.mT, values, used)
+    pairs = used & ~np.eye(values.shape[-1], dtype=bool)
+    return _over(vectors.mT @ g, values - values.mT, values, pairs)
 
 
 def _eigh_rule(g: Array, a: Array, out: Array, live: Array) -> Array:
-    (w, v, _), (g_w, g_v, _) = parts(out, a), parts(g, a)
-    inner = g_w * np.eye(a.shape[-1]) + _turning(g_v, v, w, parts(live, a)[1])
-    return _lower(v @ inner @ v.mT)
+    (w, v, _), (g_w, g_v, _), (used_w, used_v, _) = parts(out, a), parts(g, a), _in_use(live, a)
+    total = _stretching(g_w, v, v, used_w)
+    if used_v.any():
+        total = total + v @ _turning(g_v, v, w, used_v) @ v.mT
+    return _lower(total)
 
 
 def _svd_rule(g: Array, a: Array, out: Array, live: Array) -> Array:
-    (s, u, v), (g_s, g_u, g_v), (_, live_u, live_v) = parts(out, a), parts(g, a), parts(live, a)
-    sums = s + s.mT
-    sums = sums + (sums == 0)
-    left, right = _turning(g_u, u, s, live_u) / sums, _turning(g_v, v, s, live_v) / sums
-    stretch = g_s * (s != 0) * np.eye(s.shape[-1])  # at 0 a value has a corner like that of abs
-    total = u @ (stretch + (left + left.mT) * s + s.mT * (right + right.mT)) @ v.mT
+    (s, u, v), (g_s, g_u, g_v), (used_s, used_u, used_v) = (
+        parts(out, a),
+        parts(g, a),
+        _in_use(live, a),
+    )
+    total = _stretching(g_s * (s != 0), u, v, used_s)  # at 0 a value has a corner, as abs has
+    if not used_u.any() and not used_v.any():
+        return total
+    left, right = _turning(g_u, u, s, used_u), _turning(g_v, v, s, used_v)
+    share = s / (s + s.mT + (s + s.mT == 0))
+    total = total + u @ ((left + left.mT) * share + share.mT * (right + right.mT)) @ v.mT
     # On the longer side, a vector can also turn out of the space that the vectors span.
     if a.shape[-2] > a.shape[-1]:
-        return total + _over(g_u - u @ (u.mT @ g_u), s, s, live_u.any(-2, keepdims=True)) @ v.mT
+        return total + _over(g_u - u @ (u.mT @ g_u), s, s, used_u) @ v.mT
     if a.shape[-2] < a.shape[-1]:
-        return total + u @ _over(g_v - v @ (v.mT @ g_v), s, s, live_v.any(-2, keepdims=True)).mT
+        return total + u @ _over(g_v - v @ (v.mT @ g_v), s, s, used_v).mT
     return total
+
+
+def _cut_pinv_rule(g: Array, a: Array, cutoff: Array, out: Array) -> tuple[Array, Array]:
+    """pinv turns each value s into f = 1 / s, or 0. Those that it cuts off still sway the rest."""
+    s, u, v = parts(svd(a), a)
+    kept = s > cutoff * s[..., :1]
+    f, mixed = kept / where(kept, s, 1.0), kept != kept.mT
+    by_gap = where(mixed, (f - f.mT) / where(mixed, s - s.mT, 1.0), -f * f.mT)
+    by_sum = (f + f.mT) / (s + s.mT + (s + s.mT == 0))
+    turned = u.mT @ g.mT @ v
+    inner = (by_gap * (turned + turned.mT) + by_sum * (turned - turned.mT)) / 2
+    left, right = (g.mT @ v - u @ turned) * f * f, (g @ u - v @ turned.mT) * f * f
+    return (u @ inner + left) @ v.mT + u @ right.mT, np.zeros(cutoff.shape)
 
 
 def _spare(a: Array) -> Array:
@@ -145,6 +174,8 @@ def _spare(a: Array) -> Array:
 solve: MatrixOp = MatrixOp("solve", _or_nan(np.linalg.solve), _solve_rule)
 inv: MatrixOp = MatrixOp("inv", _or_nan(np.linalg.inv), lambda g, a, out: -out.mT @ g @ out.mT)
 pinv = MatrixOp("pinv", _or_nan(np.linalg.pinv), _pinv_rule)
+cut_pinv = MatrixOp("pinv", _or_nan(lambda a, cutoff: np.linalg.pinv(a, cutoff[..., 0, 0])),
+                    _cut_pinv_rule)
 cholesky = MatrixOp("cholesky", _or_nan(np.linalg.cholesky), _cholesky_rule)
 det: MatrixOp = MatrixOp("det", _or_nan(np.linalg.det), lambda g, a, out: _cell(g) * cofactors(a))
 cofactors: MatrixOp = MatrixOp("cofactors", _cofactors, _cofactors_rule)

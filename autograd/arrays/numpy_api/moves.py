@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ...scalar import ops
+from ...engine import Node
 from ..apply import as_tensor, stack
-from ..convert import Array, Data, Function, numbers
+from ..convert import Array, Data, Function, holds_nodes, numbers
 from ..functions import concatenate
 from ..indexing import along
 from ..kernels import rolled
-from ..ops import ArrayOp, broadcast
+from ..ops import ArrayOp, broadcast, copy, in_a_row
 from ..refusals import by_own_name, no_rule, own_name
 from .rearranging import Rearrangement
 
@@ -33,7 +33,8 @@ roll: ArrayOp = ArrayOp(
 def _roll(x: Array, shift: Any, axis: Any = None) -> Array:
     tensor = as_tensor(x)
     if axis is None:
-        return _roll(tensor.reshape(-1), shift, 0).reshape(tensor.shape)
+        row = _roll(in_a_row(tensor), shift, 0)
+        return row if tensor.ndim == 1 else row.reshape(tensor.shape)
     if type(shift) is int and type(axis) is int:
         return roll(tensor, shift, normalize_axis_index(axis, tensor.ndim))
     for by, i in np.broadcast(shift, axis):
@@ -75,10 +76,10 @@ def _join(widen: Function, axis: int, arrays: Iterable[Data]) -> Any:
 
 
 def _take(x: Data, indices: Any, axis: int | None = None) -> Array:
-    tensor, at = as_tensor(x), np.asarray(indices, int) if isinstance(indices, tuple) else indices
-    if axis is None:
-        return tensor.reshape(-1)[at]
-    return along(tensor, axis, at)
+    at = indices if isinstance(indices, Node) else np.asarray(indices)
+    if not isinstance(at, Node) and at.dtype == bool:  # here NumPy reads them as 0 and 1
+        at = at.astype(int)
+    return in_a_row(as_tensor(x))[at] if axis is None else along(as_tensor(x), axis, at)
 
 
 def _take_along_axis(x: Data, indices: Any, axis: int | None = -1) -> Array:
@@ -118,13 +119,19 @@ def _unrepeat(g: Array, x: Array, repeats: Any, axis: int | None = None) -> Arra
     if np.ndim(repeats) or not x.ndim:
         return None
     after = normalize_axis_index(-1 if axis is None else axis, x.ndim) + 1
-    return g.reshape(*x.shape[:after], repeats, *x.shape[after:]).sum(axis=after)
+    return g.reshape(*x.shape[:after], int(repeats), *x.shape[after:]).sum(axis=after)
 
 
 def _undiag(g: Array, x: Array, k: int = 0) -> Array | None:
     if x.ndim == 1:
         return np.diag(g, k)
     return np.diag(g, k) if x.shape[0] == x.shape[1] > abs(k) else None
+
+
+def _full_like(x: Array, fill: Data) -> Array:
+    if isinstance(fill, Node) or holds_nodes(fill):
+        return np.broadcast_to(as_tensor(fill), x.shape)
+    return np.full_like(np.empty_like(x), fill)
 
 
 def _apply_along_axis(function: Function, axis: int, x: Array, *args: Any, **options: Any) -> Any:
@@ -174,9 +181,9 @@ TABLE: dict[str, Function] = {
     "np.reshape": _reshape,
     "np.ravel": lambda x, order="C": _reshape(x, -1, order),
     "np.squeeze": lambda x, axis=None: as_tensor(x).squeeze(axis),
-    "np.copy": ops.identity,
+    "np.copy": copy,
     "np.broadcast_to": lambda x, shape: broadcast(x, np.broadcast_to(x.peek(), shape).shape),
-    "np.full_like": lambda x, fill: as_tensor(fill) * np.ones(x.shape),
+    "np.full_like": _full_like,
     "np.roll": _roll,
     "np.pad": _pad,
     "np.take": _take,

@@ -11,7 +11,7 @@ from ...engine import Node, Op
 from ...scalar import ops
 from ...trees import tree_map
 from ..apply import as_operand, call
-from ..comparisons import compare, logic
+from ..comparisons import compare, is_mask, logic
 from ..convert import Data, Function, holds_nodes, numbers
 from ..kernels import KERNELS
 from ..refusals import by_own_name
@@ -27,25 +27,30 @@ def _of_data(asked: Function, *args: Any, **options: Any) -> Any:
 
 
 def _of_shape(asked: Function, x: Node, *args: Any, **options: Any) -> Any:
-    return asked(np.broadcast_to(0.0, x.shape), *args, **options)
+    return asked(np.broadcast_to(False if is_mask(x) else 0.0, x.shape), *args, **options)
+
+
+def _compare(op: Op, a: Data, b: Data) -> Any:
+    answer = compare(op, a, b)
+    return np.bool_(answer) if isinstance(answer, bool) else answer  # for Python's, ~ is not "not"
 
 
 def _logical(join: Op, a: Data, b: Data) -> Any:
     joined = call(join, call(ops.not_equal, a, 0.0), call(ops.not_equal, b, 0.0))
-    return compare(ops.not_equal, joined, 0.0)
+    return _compare(ops.not_equal, joined, 0.0)
 
 
 # fmt: off
 TABLE: dict[str, Function] = {
     # These are comparisons, so jit can compile them.
-    **{f"np.{KERNELS[op].__name__}": partial(compare, op) for op in ops.COMPARISONS},
-    "np.isnan": lambda x: compare(ops.not_equal, x, x),
-    "np.isinf": lambda x: abs(x) == math.inf,
-    "np.isfinite": lambda x: abs(x) < math.inf,
+    **{f"np.{KERNELS[op].__name__}": partial(_compare, op) for op in ops.COMPARISONS},
+    "np.isnan": lambda x: np.not_equal(x, x),
+    "np.isinf": lambda x: np.equal(abs(x), math.inf),
+    "np.isfinite": lambda x: np.less(abs(x), math.inf),
     "np.logical_and": partial(_logical, ops.minimum),
     "np.logical_or": partial(_logical, ops.maximum),
     "np.logical_xor": partial(_logical, ops.not_equal),
-    "np.logical_not": lambda x: x == 0,
+    "np.logical_not": lambda x: np.equal(x, 0),
     "np.bitwise_and": partial(logic, ops.minimum),
     "np.bitwise_or": partial(logic, ops.maximum),
     "np.bitwise_xor": partial(logic, ops.not_equal),

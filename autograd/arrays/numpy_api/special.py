@@ -32,6 +32,7 @@ erfc = special("erfc", lambda x, out: -2 / SQRT_PI * exp(-x * x))
 erfinv = special("erfinv", lambda x, out: SQRT_PI / 2 * exp(out * out))
 erfcinv = special("erfcinv", lambda x, out: -SQRT_PI / 2 * exp(out * out))
 ndtr = special("ndtr", lambda x, out: exp(-0.5 * x * x) / SQRT_2PI)
+log_ndtr = special("log_ndtr", lambda x, out: exp(-0.5 * x * x - out) / SQRT_2PI)
 ndtri = special("ndtri", lambda p, out: SQRT_2PI * exp(0.5 * out * out))
 
 zeta: Op = special("zeta",  # Hurwitz's: the sum of (x + k)**-n over k = 0, 1, 2, ...
@@ -54,7 +55,7 @@ xlog1py = special("xlog1py",
                   lambda x, y, out: log1p(y),
                   lambda x, y, out: x / (1 + y + equal(x, 0) * equal(y, -1)))
 
-OPS = (expit, log_expit, logit, erf, erfc, erfinv, erfcinv, ndtr, ndtri,
+OPS = (expit, log_expit, logit, erf, erfc, erfinv, erfcinv, ndtr, log_ndtr, ndtri,
        digamma, gamma, gammaln, beta, betaln, xlogy, xlog1py)
 # fmt: on
 TABLE: dict[str, Function] = {f"scipy.special.{op.name}": partial(call, op) for op in OPS}

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from ...scalar import ops
 from .. import reductions
 from ..apply import as_tensor, call
 from ..convert import Array, Data, Function, as_array
 from ..indexing import take
-from ..ops import ArrayOp
+from ..ops import ArrayOp, in_a_row
 from ..reductions import Axis, axes_of
 
 
-def _destinations(x: Array, axis: int) -> Array:
+def _sorted_places(x: Array, axis: int) -> Array:
     """For each cell, its place among all the cells once they are sorted along this axis."""
     found = np.empty(x.shape)
     places = np.arange(x.size).reshape(x.shape)
@@ -24,18 +25,18 @@ def _destinations(x: Array, axis: int) -> Array:
 
 
 # The order is an op too, though it has no slope. So jit finds it afresh on every call.
-destinations = ArrayOp("destinations", "destinations({}, axis={})", _destinations)
+sorted_places = ArrayOp("sorted_places", "sorted_places({}, axis={})", _sorted_places)
 sort = ArrayOp(
     "sort",
     "sort({}, axis={})",
     np.sort,
-    lambda g, x, axis, out: take(g.reshape(-1), call(destinations, x, settings=(axis,))),
+    lambda g, x, axis, out: take(g.reshape(-1), call(sorted_places, x, settings=(axis,))),
     selects=True,
 )
 
 
 def _sort(x: Array, axis: int | None = -1) -> Array:
-    return sort(x.reshape(-1), 0) if axis is None else sort(x, axis)
+    return sort(in_a_row(as_tensor(x)), 0) if axis is None else sort(x, axis)
 
 
 def _ranked(x: Data, axis: Axis, keepdims: bool) -> tuple[Array, tuple[int, ...]]:
@@ -68,7 +69,8 @@ def _quantile(whole: int, x: Data, q: Data, axis: Axis = None, keepdims: bool = 
         raise ValueError(f"q must be from 0 to {whole}, not {q}.")
     place = shares.reshape(1, -1) * (rows.shape[1] - 1)
     low, high = rows[:, np.floor(place[0]).astype(int)], rows[:, np.ceil(place[0]).astype(int)]
-    return _unless_nan(rows, low + (place % 1) * (high - low)).T.reshape(shares.shape + shape)
+    between = np.where(place % 1 == 0, low, low + (place % 1) * (high - low))
+    return _unless_nan(rows, between).T.reshape(shares.shape + shape)
 
 
 def _spread(
@@ -128,7 +130,9 @@ def _cov(
 def _corrcoef(x: Data, y: Data | None = None, rowvar: bool = True) -> Array:
     covariance = np.atleast_2d(_cov(x, y, rowvar))
     spread = np.sqrt(np.diagonal(covariance))
-    return (covariance / spread[:, None] / spread).squeeze()
+    found = covariance / spread[:, None] / spread
+    rounding = ops.detach(np.clip(found, -1, 1) - found)  # or it may come out just past 1
+    return (found + rounding).squeeze()
 
 
 TABLE: dict[str, Function] = {

@@ -1,6 +1,5 @@
 """Totals, running totals and differences along an axis, and curves through points."""
 
-import math
 from functools import partial
 from typing import Any
 
@@ -11,10 +10,12 @@ from ...engine import Node
 from ...scalar import ops
 from .. import reductions
 from ..apply import as_operand, as_tensor, call
+from ..comparisons import is_mask
 from ..convert import Array, Data, Function
 from ..indexing import along, put, take
-from ..ops import ArrayOp
+from ..ops import ArrayOp, in_a_row
 from ..reductions import Axis
+from ..refusals import no_rule
 
 
 def _cumsum_rule(g: Array, x: Array, axis: int, out: Array) -> Array:
@@ -47,13 +48,11 @@ def _next(x: Array) -> Array:
 
 cumsum = ArrayOp("cumsum", "{}.cumsum(axis={})", np.cumsum, _cumsum_rule)
 cumprod = ArrayOp("cumprod", "{}.cumprod(axis={})", np.cumprod, _cumprod_rule)
-# For each x, the last point of xp that is not beyond it. A position has no slope, so no rule.
-segment = ArrayOp("segment", "segment({})", lambda x, xp: np.searchsorted(xp, x, "right") - 1)
 
 
 def _running(op: ArrayOp, x: Data, axis: int | None = None) -> Array:
     tensor = as_tensor(x)
-    return op(tensor.reshape(-1), 0) if axis is None or not tensor.ndim else op(tensor, axis)
+    return op(in_a_row(tensor), 0) if axis is None or not tensor.ndim else op(tensor, axis)
 
 
 def _reduce(op: ArrayOp, x: Data, axis: Axis = None, keepdims: bool = False) -> Array:
@@ -71,7 +70,8 @@ def _diff(
         edge = along(np.empty(tensor.shape), axis, slice(1)).shape
         tensor = np.concatenate([x if x.ndim else np.broadcast_to(x, edge) for x in parts], axis)
     for _ in range(n):
-        tensor = along(tensor, axis, slice(1, None)) - along(tensor, axis, slice(-1))
+        later, earlier = along(tensor, axis, slice(1, None)), along(tensor, axis, slice(-1))
+        tensor = later != earlier if is_mask(tensor) else later - earlier  # as NumPy has it
     return tensor
 
 
@@ -120,11 +120,13 @@ def _slopes(rows: Array, spacing: Array, edge_order: int) -> Array:
 
 
 def _trapezoid(y: Data, x: Data | None = None, dx: Data = 1.0, axis: int = -1) -> Array:
-    heights = np.moveaxis(as_tensor(y), axis, -1)
+    heights, widths = as_tensor(y), as_tensor(dx if x is None else x)
     if x is not None:
-        places = as_tensor(x)
-        dx = np.diff(np.moveaxis(places, axis, -1) if places.ndim > 1 else places)
-    return (as_operand(dx) * (heights[..., 1:] + heights[..., :-1]) / 2).sum(axis=-1)
+        if widths.ndim == 1 and heights.ndim > 1:
+            widths = _back(widths.reshape(-1, *[1] * (heights.ndim - 1)), axis)
+        widths = np.diff(widths, axis=axis)
+    sums = along(heights, axis, slice(1, None)) + along(heights, axis, slice(-1))
+    return (widths * sums / 2).sum(axis=axis)
 
 
 def _linspace(
@@ -136,32 +138,59 @@ def _linspace(
     axis: int = 0,
 ) -> Any:
     first, last = as_tensor(start), as_tensor(stop)
-    shares, step = np.linspace(0, 1, num, endpoint, retstep=True)
-    shares = shares.reshape(-1, *[1] * max(first.ndim, last.ndim))
-    if first.ndim + last.ndim:
-        first, last = (x[None] for x in np.broadcast_arrays(first, last))
-    points = _back(np.where(shares == 1, last, first + shares * (last - first)), axis)
-    return (points, (as_tensor(stop) - as_tensor(start)) * step) if retstep else points
+    if first.shape != last.shape:
+        first, last = np.broadcast_arrays(first, last)
+    steps = num - 1 if endpoint else num
+    step = (last - first) / max(steps, 1)
+    count = np.linspace(0, num - 1, num).reshape(-1, *[1] * first.ndim)
+    points = first + count * (step[None] if step.ndim else step)
+    if endpoint and num > 1:
+        points = np.concatenate([points[:-1], last[None]])  # exactly, whatever the rounding
+    return (_back(points, axis), step) if retstep else _back(points, axis)
 
 
 def _logspace(
     start: Data, stop: Data, num: int = 50, endpoint: bool = True, base: float = 10.0, axis: int = 0
 ) -> Array:
+    if np.ndim(base):
+        raise no_rule("np.logspace", "an array as its base")
     return base ** _linspace(start, stop, num, endpoint, axis=axis)
 
 
+def _interp_rule(i: int, g: Array, x: Array, xp: Array, fp: Array, out: Array) -> Array:
+    """Each x lies between two points, and each of those has its share in the result."""
+    before = as_tensor(np.maximum(call(segment, x, xp), 0))
+    after = as_tensor(np.minimum(before + 1, len(xp) - 1))
+    start, end = take(xp, before), take(xp, after)
+    width = end - start + (end == start)
+    if i < 2:  # to move a point to the right is to move x to the left
+        g = g * (x >= xp[0]) * (take(fp, after) - take(fp, before)) / width
+    if i == 0:
+        return g
+    share = (np.clip(x, start, end) - start) / width
+    shared = put(g * (1 - share), before, len(xp)) + put(g * share, after, len(xp))
+    return -shared if i == 1 else shared
+
+
+# For each x, the last point of xp that is not beyond it. A position has no slope, so no rule.
+segment = ArrayOp("segment", "segment({})", lambda x, xp: np.searchsorted(xp, x, "right") - 1)
+interp = ArrayOp(
+    "interp",
+    "interp({}, {}, {})",
+    np.interp,
+    *(partial(_interp_rule, i) for i in range(3)),
+    looks_up=True,
+)
+
+
 def _interp(
-    at: Data, xp: Data, fp: Data, left: Data | None = None, right: Data | None = None
+    at: Data, xp: Data, fp: Data, left: Array | None = None, right: Array | None = None
 ) -> Array:
     x, xs, ys = map(as_tensor, (at, xp, fp))
-    if xs.ndim != 1 or xs.shape != ys.shape or not xs.size:
-        raise ValueError(f"np.interp needs xp and fp of one length, not {xs.shape} and {ys.shape}.")
-    before = np.maximum(call(segment, x, xs), 0)
-    after = np.minimum(before + 1, len(xs) - 1)
-    x0, x1, y0, y1 = (take(array, as_tensor(i)) for array in (xs, ys) for i in (before, after))
-    share = (np.clip(x, xs[0], xs[-1]) - x0) / np.where(x1 == x0, math.inf, x1 - x0)
-    outside: list[Any] = [ys[0] if left is None else left, ys[-1] if right is None else right]
-    return np.where(x < xs[0], outside[0], np.where(x > xs[-1], outside[1], y0 + share * (y1 - y0)))
+    found = interp(x, xs, ys)
+    if left is not None:
+        found = np.where(x < xs[0], left, found)
+    return found if right is None else np.where(x > xs[-1], right, found)
 
 
 def _polyval(coefficients: Any, at: Data) -> Any:

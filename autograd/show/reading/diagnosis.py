@@ -11,6 +11,7 @@ from ...arrays.convert import Array
 from ...arrays.ieee import quiet
 from ...arrays.kernels import all_finite
 from ...arrays.masked import MaskedPass
+from ...arrays.ops import MatrixOp
 from ...engine import Node, Op, order
 from ...methods import PARAMETER_ROLES
 from ...scalar import ops
@@ -28,6 +29,13 @@ GROWN = 100  # no healthy weight starts anywhere near this size
 SCALE = "Scale the inputs, start from smaller weights, or lower the learning rate."
 REVIVE = "A few do no harm. For many, lower the learning rate or use leaky_relu."
 POWERS = (ops.sqrt, ops.power, ops.exponential)
+DOMAINS = {
+    **dict.fromkeys(["arcsin", "arccos", "arctanh", "erfinv"], "strictly between -1 and 1"),
+    **dict.fromkeys(["logit", "ndtri"], "strictly between 0 and 1"),
+    **dict.fromkeys(["log2", "log10", "gammaln", "digamma", "betaln"], "positive"),
+    "log1p": "above -1",
+    "arccosh": "above 1",
+}
 
 
 @dataclass
@@ -165,6 +173,10 @@ def _forward_cause(item: Item, operands: list[Array]) -> tuple[str, str]:
     overflowed = op in POWERS and operands[0] != 0 and not np.isnan(item.value).any()
     if op in (ops.log, *POWERS) and operands[0] <= 0 and not overflowed:
         return "", f"Keep the input of {op.name} positive, with softplus, clip or abs."
+    if isinstance(op, MatrixOp) and op.name == "slogdet":
+        return " The matrix is singular.", "Add a little to its diagonal, such as 1e-9 * np.eye(n)."
+    if op.name in DOMAINS:
+        return "", f"Keep the input of {op.name} {DOMAINS[op.name]}."
     return "", SCALE
 
 
@@ -191,6 +203,10 @@ def _backward_remedy(item: Item, operands: list[Array]) -> str:
         return "A root is infinitely steep at 0. Write sqrt(x + 1e-12), or leave the root out."
     if item.op is ops.exponential and operands[0] < 0:
         return "A negative base has no slope in its exponent. Make the exponent a plain number."
+    if isinstance(item.op, MatrixOp) and item.op.undefined:
+        return "Use only values, or vectors whose values stand apart; or add a little noise."
+    if item.made_by.name in DOMAINS:
+        return f"Keep the input of {item.made_by.name} {DOMAINS[item.made_by.name]}."
     return f"The slope of {item.made_by.name} is too steep here. {SCALE}"
 
 
