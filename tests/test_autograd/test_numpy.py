@@ -266,6 +266,11 @@ def test_values_that_must_be_exact():
     assert np.corrcoef(Tensor(np.random.normal(size=(100, 8)))).data.max() == 1
 
 
+def test_interp_refuses_points_out_of_order():
+    with pytest.raises(ValueError, match="sort"):
+        np.interp(Tensor([0.5]), [1, 0, -1], [1, 2, 3])
+
+
 def test_interp_of_a_nan_that_is_not_selected():
     x, fp = Tensor([0.25, np.nan, 1.5]), Tensor([1, 2, 4])
     np.interp(x, [0, 1, 2], fp)[::2].sum().backward()

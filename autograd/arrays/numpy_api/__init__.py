@@ -14,7 +14,7 @@ import numpy as np
 from ..convert import Function, is_floating
 from ..refusals import library_call, no_rule, own_name
 
-ONLY_FOR_SPEED = {"optimize", "overwrite_input", "kind", "stable", "casting", "subok"}
+ONLY_FOR_SPEED = {"optimize", "overwrite_input", "kind", "stable", "order", "casting", "subok"}
 
 
 @cache

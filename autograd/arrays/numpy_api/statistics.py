@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ...scalar import ops
 from .. import reductions
 from ..apply import as_tensor, call
-from ..convert import Array, Data, Function, as_array
+from ..convert import Array, Data, Function
 from ..indexing import take
 from ..ops import ArrayOp, in_a_row
 from ..reductions import Axis, axes_of
@@ -64,7 +64,7 @@ def _median(x: Data, axis: Axis = None, keepdims: bool = False) -> Array:
 
 def _quantile(whole: int, x: Data, q: Data, axis: Axis = None, keepdims: bool = False) -> Array:
     rows, shape = _ranked(x, axis, keepdims)
-    shares = as_array(np.asarray(q), "q") / whole
+    shares = np.asarray(q, float) / whole
     if not np.all((shares >= 0) & (shares <= 1)):
         raise ValueError(f"q must be from 0 to {whole}, not {q}.")
     place = shares.reshape(1, -1) * (rows.shape[1] - 1)
