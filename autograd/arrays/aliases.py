@@ -1,50 +1,53 @@
 """`u *= 3` changes an array under all of its names and views, but only gives `u` a new node.
 
 So a function that was written for arrays means something else on nodes, if it goes on to use those
-cells under another name. `grad` and its relatives refuse such a function.
+cells under another name. `grad`, its relatives and `jit` refuse such a function.
 """
 
+import weakref
 from collections.abc import Iterable
 from contextvars import ContextVar
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from ..engine import Node, birthdays
-from .convert import Array
+from ..engine import Op
+from ..scalar.modes import muted, setting
+from ..trees import leaves
+from .convert import Array, Function
 from .indexing import index
 from .storage import ArrayNode
 
 
 class Overwritten:
-    """For each cell that NumPy would have changed in place, the first time that it would have."""
+    """The cells that NumPy would have changed in place by now."""
 
-    def __init__(self) -> None:
-        self.start = next(birthdays)
-        self.times: dict[int, tuple[Array, Array]] = {}  # by id: a block of memory, and its times
+    def __init__(self, start: int) -> None:
+        self.start = start  # an older node is a node to its user too
+        self.masks: dict[int, Array] = {}  # by the id of a block of memory, for as long as it lives
 
     def note(self, old: ArrayNode) -> None:
-        if (
-            old.shape and all(old.shape) and old.born > self.start
-        ):  # one number never changes in place
-            block = _block(old.peek())
-            if id(block) not in self.times:
-                low, high = byte_bounds(block)
-                self.times[id(block)] = block, np.full((high - low) // block.itemsize, np.inf)
-            times = self._times_of(old.peek())
-            np.minimum(times, next(birthdays), out=times)
+        cells = old.peek()
+        if not cells.ndim or not cells.size or old.born < self.start:
+            return  # NumPy never changes one number in place
+        block = _block(cells)
+        if id(block) not in self.masks:
+            low, high = byte_bounds(block)
+            self.masks[id(block)] = np.zeros((high - low) // block.itemsize, bool)
+            weakref.finalize(block, self.masks.pop, id(block))
+        self._mask_of(cells)[...] = True
 
-    def check(self, nodes: Iterable[Node], outputs: Iterable[Node]) -> None:
-        """Raise if any of these nodes was computed from such cells afterwards, or they came out."""
-        uses = [(next(birthdays), out.peek()) for out in outputs if isinstance(out, ArrayNode)]
-        for node in nodes:
-            uses += [(node.born, cells) for cells in _read_by(node)]
-        for when, cells in uses:
-            if (
-                cells.size
-                and id(_block(cells)) in self.times
-                and self._times_of(cells).min() < when
-            ):
+    def check_op(self, op: Op, saved: tuple[Any, ...]) -> None:
+        """Raise if an op has read any of them. A view reads nothing until it is used itself."""
+        if self.masks and not muted.get():  # a rule needs the numbers as they were
+            *inputs, out = saved
+            read = [x for x in inputs if type(x) is np.ndarray and _block(x) is not _block(out)]
+            self.check(read, at=saved[1] if op is index else ())
+
+    def check(self, arrays: Iterable[Array], at: tuple[Any, ...] = ()) -> None:
+        for cells in arrays:
+            if cells.size and id(_block(cells)) in self.masks and self._mask_of(cells)[at].any():
                 raise TypeError(
                     "The function changes an array in place, as in `u *= 3`, and then uses those "
                     "cells under another name or through a view. A node never changes, so that "
@@ -52,26 +55,30 @@ class Overwritten:
                     "the new `u`."
                 )
 
-    def _times_of(self, cells: Array) -> Array:
-        """The same view of the times as these cells are of their block."""
-        block, times = self.times[id(_block(cells))]
-        offset = cells.ctypes.data - byte_bounds(block)[0]
-        return np.ndarray(cells.shape, float, times, offset, cells.strides)
+    def _mask_of(self, cells: Array) -> Array:
+        """The same view of the block's mask as these cells are of the block."""
+        block = _block(cells)
+        offset = (cells.ctypes.data - byte_bounds(block)[0]) // block.itemsize
+        strides = [stride // block.itemsize for stride in cells.strides]
+        return np.ndarray(cells.shape, bool, self.masks[id(block)], offset, strides)
 
 
 overwritten: ContextVar[Overwritten | None] = ContextVar("overwritten", default=None)
-"""Set while a function runs on nodes that stand in for its caller's plain arrays."""
+
+
+def as_on_arrays(function: Function, start: int) -> Function:
+    """The function, for a run in which the nodes born since `start` stand in for plain arrays."""
+
+    def guarded(*args: Any, **kwargs: Any) -> Any:
+        changes = overwritten.get() or Overwritten(start)
+        with setting(overwritten, changes):
+            result = function(*args, **kwargs)
+        changes.check(x.peek() for x in leaves(result) if isinstance(x, ArrayNode))
+        return result
+
+    return guarded
 
 
 def _block(array: Array) -> Array:
     """The array that this one is a view of, or itself."""
     return array.base if isinstance(array.base, np.ndarray) else array
-
-
-def _read_by(node: Node) -> list[Array]:
-    """The cells that a node was computed from. A view reads none until it is used itself."""
-    arrays = [x.peek() for x in node.inputs if isinstance(x, ArrayNode)]
-    if node.op is index and arrays and not node.shape:
-        return [arrays[0][(*node.saved[1], None)]]  # just that one cell
-    is_array = isinstance(node, ArrayNode)
-    return [x for x in arrays if not (is_array and _block(x) is _block(node.peek()))]

@@ -11,6 +11,7 @@ from ..engine import Node, Op, Value
 from ..scalar.convert import REAL, as_float
 from ..scalar.modes import muted, plain_type
 from ..spellings import hint_options
+from .aliases import overwritten
 from .convert import Array, Data, as_array, holds_nodes
 from .ieee import as_ieee, compute
 from .indexing import index
@@ -59,6 +60,8 @@ def apply(op: Op, operands: tuple[Any, ...], settings: tuple[Any, ...] = ()) -> 
         node.requires_grad = True
         node.op, node.operands, node.wanted, node.saved = op, operands, tuple(wanted), saved
         node.group = hooks.group.get()
+    if changes := overwritten.get():
+        changes.check_op(op, saved)
     if observer := hooks.observer.get():
         observer.saw(node, op, operands, saved)
     return node

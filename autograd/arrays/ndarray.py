@@ -239,7 +239,8 @@ class LikeAnArray(ArrayNode):
         if caller.startswith("scipy") or caller in INSTEAD:
             hooks.on_access(caller)
             raise no_rule(caller)
-        if self.dtype == object and dtype in (None, object):
+        is_numpy = not caller or caller.startswith("np.")
+        if is_numpy and self.dtype == object and dtype in (None, object):
             box = np.empty((), object)  # so that np.array([t[0] * t[1], t[2]]) keeps its nodes
             box[()] = self
             return box
@@ -253,7 +254,7 @@ class LikeAnArray(ArrayNode):
     def astype(self, dtype: DTypeLike, copy: bool = True) -> Any:
         """Whole numbers or booleans from the data. As floats, a tracked Tensor stays a Tensor."""
         if is_floating(dtype) and self._must_stay():
-            return self.copy()
+            return self.copy() if copy else self
         if np.dtype(dtype).kind in "biu":
             hooks.on_access(f".astype({np.dtype(dtype)})")
             return self.peek().astype(dtype)

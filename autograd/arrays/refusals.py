@@ -38,7 +38,7 @@ ADVICE = {
     "np.full_like": "x * np.ones_like(array), since a plain array cannot hold a node",
 }
 INSTEAD = {name: ours for names, ours in ADVICE.items() for name in names.split()}
-LIBRARIES = ("numpy", "scipy")
+LIBRARIES = ("numpy", "scipy", "matplotlib", "sklearn")
 
 
 def public_name(module: str, name: str) -> str:
@@ -75,9 +75,9 @@ def no_rule(name: str, option: str = "") -> TypeError:
 
 
 def library_call() -> str:
-    """The function of NumPy or SciPy that the user called, if one is now asking for plain numbers.
+    """The library function that the user called, if one is now asking for plain numbers.
 
-    Most of NumPy hands a call over to us. SciPy and the rest convert their arguments at once.
+    Most of NumPy hands a call over to us. The rest convert their arguments at once.
     """
     frame: FrameType | None = sys._getframe()
     while frame and _package(frame) == __name__.partition(".")[0]:
@@ -92,7 +92,8 @@ def _running(frame: FrameType) -> str:
     """The shortest public name of the function, or of the object whose method, runs in a frame."""
     module, code, owner = frame.f_globals["__name__"], frame.f_code, frame.f_locals.get("self")
     for free in code.co_freevars:  # in a decorator, the function that it wraps
-        if isinstance(wrapped := frame.f_locals.get(free), FunctionType):
+        wrapped = frame.f_locals.get(free)
+        if isinstance(wrapped, FunctionType) and wrapped.__name__[0].isalpha():
             module, code = wrapped.__module__, inspect.unwrap(wrapped).__code__
     name = code.co_name
     for place in accumulate(module.split("."), "{}.{}".format):

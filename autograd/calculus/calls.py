@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from typing import Any, TypeAlias
 
 from .. import hooks
-from ..arrays.aliases import Overwritten, overwritten
+from ..arrays.aliases import as_on_arrays
 from ..arrays.apply import as_operand
 from ..arrays.convert import Function
 from ..arrays.tensor import Tensor
@@ -35,17 +35,15 @@ class Call:
         self.start = next(birthdays)
         picked = leaves([direction, *(args[i] for i in chosen)])
         given_nodes = any(isinstance(x, Node) and not plain_type(x) for x in picked)
-        changes = overwritten.get() or (None if given_nodes else Overwritten())
-        with setting(hooks.recording, True), setting(nested, True), setting(overwritten, changes):
+        run = fn if given_nodes else as_on_arrays(fn, self.start)
+        with setting(hooks.recording, True), setting(nested, True):
             given = [tree_map(_variable, arg) if i in chosen else arg for i, arg in enumerate(args)]
             inputs = tuple(given[i] for i in chosen)
             self.variables: list[Node] = leaves(inputs)
             inputs = rebuild(inputs, self.variables)  # a copy, since fn may change its lists
             self.inputs = inputs if isinstance(argnums, Sequence) else inputs[0]
-            self.outputs = tree_map(as_node, fn(*given, **kwargs))
+            self.outputs = tree_map(as_node, run(*given, **kwargs))
         nodes = history(*leaves(self.outputs), since=self.start)
-        if changes and changes.times:
-            changes.check(nodes, leaves(self.outputs))
         looks_out = any(node.born < self.start and node.requires_grad for node in nodes)
         # Whether the results belong to a larger graph, so that gradients must flow through them.
         self.linked = hooks.recording.get() and (nested.get() or given_nodes or looks_out)

@@ -59,7 +59,7 @@ class Pullback:
         self.as_nodes = call.as_nodes
         with setting(hooks.recording, True):
             flat = as_node(_joined(leaves(call.outputs)))
-            self.upstream = Tensor(np.ones(flat.shape))
+            self.upstream = Tensor(np.zeros(flat.shape))  # any numbers will do: it is linear
             found = gradients(flat, call.variables, as_nodes=call.as_nodes, upstream=self.upstream)
             pieces = [found.get(x, np.zeros(x.shape)) for x in call.variables]
             self.result: Any = as_node(_joined(pieces))
@@ -124,4 +124,4 @@ def _in_kind(cells: Any, *owners: Node) -> Any:
     block = cells.reshape(sum((owner.shape for owner in owners), ()))
     if not block.shape and isinstance(owners[-1], Value):
         return block.values() if isinstance(block, Tensor) else float(block)
-    return block
+    return block if isinstance(block, Tensor) else np.asarray(block, order="C")

@@ -12,6 +12,7 @@ import numpy as np
 from numpy import ndarray
 
 from .. import hooks
+from ..arrays.aliases import as_on_arrays
 from ..arrays.apply import as_tensor
 from ..arrays.comparisons import is_mask
 from ..arrays.convert import as_array, holds_nodes, numbers
@@ -95,7 +96,7 @@ class Compiled:
 def jit(fn: Callable) -> Callable:
     def describe(*args: Any, **kwargs: Any) -> tuple:
         with no_grad():  # the results are plain numbers, so no gradient can go back through them
-            return fn(*args, **kwargs), {}, {}
+            return as_on_arrays(fn, hooks.observer.get().start)(*args, **kwargs), {}, {}
 
     compiled = Compiled(describe)
 

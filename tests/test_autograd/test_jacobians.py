@@ -59,6 +59,12 @@ def test_both_directions_give_the_same_table_in_the_same_form(wrap, monkeypatch)
     assert forward["many"]["rest"][1].shape == (40, 2, 2, 1)
 
 
+def test_a_large_slope_does_not_overflow_on_the_way():
+    table = jacobian(lambda p: p[0] * 1e307 * np.ones(30))(P)
+    assert table.flags.c_contiguous
+    assert table[29].tolist() == [1e307, 0]
+
+
 def test_what_is_not_selected_passes_nothing_forward():
     def f(x):
         return np.where(x < T, np.sqrt(np.abs(T - x) * (x < T)), 0)

@@ -283,7 +283,12 @@ IN_PLACE = {
     "v = u[1:]; v += 1; out = u * u": False,
     "v = u.T; u **= 2; out = v[1, 0]": False,
     "for row in u: row /= 2\nout = u": False,
+    "v = u; u -= 10; out = np.where(v > 0, u, 0)": False,
+    "v = w = np.floor(u); v *= u; out = v + w": False,
+    "v = u.astype(float, copy=False); v *= 3; out = u": False,
     # And these do not.
+    "a = u[:1]; a *= 2; out = a + u[[1, 1]]": True,
+    "z = np.exp(u); z /= z.sum(); out = z * z": True,
     "u *= 3; u += u; out = u": True,
     "v = u * u; u *= 3; out = u + v": True,
     "a, b = u; a *= 3; out = a * b + u[1] + u[1, 0]": True,
@@ -295,16 +300,26 @@ IN_PLACE = {
 @pytest.mark.parametrize("code", IN_PLACE)
 def test_changes_in_place_mean_what_they_do_in_numpy_or_are_refused(code):
     def f(x):
-        names = {"u": x * 1}
+        names = {"u": x * 1, "np": np}
         exec(code, names)
         return np.sum(names["out"])
 
     if IN_PLACE[code]:
         assert ag.value_and_grad(f)(A)[0] == pytest.approx(f(A))
+        assert jit(f)(A) == pytest.approx(f(A))
+        assert_allclose(ag.hessian(f)(A), ag.hessian(f)(Tensor(A)).data)
     else:
         assert f(Tensor(A)).item() != f(A)
-        with pytest.raises(TypeError, match="in place"):
-            grad(f)(A)
+        for wrap in (grad, jit):
+            with pytest.raises(TypeError, match="in place"):
+                wrap(f)(A)
+
+
+def test_plotting_tracked_losses_says_how():
+    import matplotlib.pyplot as plt
+
+    with pytest.raises(TypeError, match=r"\.data"):
+        plt.plot(list(Tensor([1, 2])))
 
 
 def test_sorting_in_place_is_refused():

@@ -25,15 +25,15 @@ def table() -> dict[str, Function]:
 
 
 def ufunc(asked: np.ufunc, method: str, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    if method == "__call__":
+        return _route(asked).call(args, options)
     if method == "outer":
         return _route(asked, "ufunc.outer").call((asked, *args), options)
-    return _route(asked, "" if method == "__call__" else f"{own_name(asked)}.{method}").call(
-        args, options
-    )
+    return _route(asked, f"{own_name(asked)}.{method}").call(args, options)
 
 
 def function(asked: Function, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    return _route(asked, "").call(args, options)
+    return _route(asked).call(args, options)
 
 
 def by_name(name: str, *args: object) -> Any:
@@ -42,9 +42,14 @@ def by_name(name: str, *args: object) -> Any:
 
 
 class Route:
-    """The way from one of NumPy's functions to ours."""
+    """The way from one of NumPy's functions to ours.
 
-    def __init__(self, asked: Function, name: str) -> None:
+    known     the options that ours takes; None if it passes them all on to NumPy
+    required  NumPy's names for the first arguments; `defaults` has those of the rest
+    is_fixed  whether each position has a name, as it has not in `np.einsum(*operands)`
+    """
+
+    def __init__(self, asked: Function, name: str = "") -> None:
         self.name = name or own_name(asked)
         if self.name not in table():
             raise no_rule(library_call() or self.name)

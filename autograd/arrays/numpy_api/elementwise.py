@@ -151,7 +151,7 @@ def _nan_to_num(
 
 
 def _astype(x: Data, dtype: Any, copy: bool = True) -> Any:
-    return as_tensor(x).astype(dtype)
+    return as_tensor(x).astype(dtype, copy)
 
 
 def _outer(ufunc: np.ufunc, left: Data, right: Data) -> Any:

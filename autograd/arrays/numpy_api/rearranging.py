@@ -52,9 +52,8 @@ class Rearrangement(JoiningOp):
         def forward(*given: Any) -> Array:
             *arrays, recipe, output = given
             args, options = recipe.filled(arrays)
-            return (
-                function(*args, **options) if output is None else function(*args, **options)[output]
-            )
+            result = function(*args, **options)
+            return result if output is None else result[output]
 
         super().__init__(function.__name__, "", forward, self.vjps, moves=True)
         self.sources, self.undo = sources, undo
