@@ -113,7 +113,7 @@ def test_a_type_checker_knows_the_results_and_finds_mistakes():
         "from autograd import Tensor, Value, exp\n"
         "x, t = Value(1), Tensor([[1, 2]])\n"
         "reveal_type((x * 2).sin() / exp(x) ** 2)\n"
-        "reveal_type((x * t @ t.T).relu().sum())\n"
+        "reveal_type((x * t @ t.T).relu().cumsum().ravel().sum() % 2)\n"
         "reveal_type(nn.MLP(2, [1]).layers[0].weight)\n"
         "(x * 2).sum()\n"
         "x + 'one'\n"
