@@ -127,6 +127,13 @@ def test_diagnose_knows_the_remedy(f, words):
     assert words in " ".join(str(ag.diagnose(f(Tensor(np.eye(2))).sum())).split())
 
 
+@pytest.mark.parametrize("pinv", [la.pinv, lambda a: la.pinv(a.T).T, lambda a: la.pinv(a, 1e-9)])
+def test_least_squares_on_many_rows(pinv):
+    X, y = np.random.normal(size=(200_000, 2)), np.random.normal(size=200_000)
+    normal_equations = grad(lambda X: la.solve(X.T @ X, X.T @ y)[0])(X)
+    assert_allclose(grad(lambda X: (pinv(X) @ y)[0])(X), normal_equations, atol=1e-15)
+
+
 def test_pinv_among_matrices_of_one_rank():
     u, v = np.random.normal(size=(2, 4))
     assert ag.gradcheck(lambda u, v: la.pinv(np.outer(u, v[:3])), u, v, verbose=False).ok

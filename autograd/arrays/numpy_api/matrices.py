@@ -36,7 +36,7 @@ def _cell(x: Array) -> Array:
 
 
 def _lower(g: Array) -> Array:
-    """NumPy reads a symmetric matrix from its lower triangle, which so gets all the gradient."""
+    """NumPy reads a symmetric matrix from its lower triangle, so that gets all the gradient."""
     return (g + g.mT) * _lower_half(g.shape[-1])
 
 
@@ -51,10 +51,11 @@ def _solve_rule(g: Array, a: Array, b: Array, x: Array) -> tuple[Array, Array]:
 
 def _pinv_rule(g: Array, a: Array, p: Array) -> Array:
     """The rule of inv, and a term for each side on which `a` leaves some directions out."""
-    left, right = g.mT @ p @ p.mT, p.mT @ p @ g.mT
-    if a.shape[-2] > a.shape[-1]:  # never make a square as large as the longer side
-        return left - a @ (p @ left) + right - right @ (p @ a) - p.mT @ (g @ p.mT)
-    return left - a @ p @ left + right - right @ p @ a - p.mT @ g @ p.mT
+    if a.shape[-2] < a.shape[-1]:
+        return _pinv_rule(g.mT, a.mT, p.mT).mT
+    # The brackets see to it that no square is as large as the longer side.
+    left, right = g.mT @ (p @ p.mT), p.mT @ (p @ g.mT)
+    return left - a @ (p @ left) + right - right @ (p @ a) - p.mT @ (g @ p.mT)
 
 
 def _cholesky_rule(g: Array, a: Array, factor: Array) -> Array:
