@@ -43,8 +43,8 @@ class Call:
             inputs = rebuild(inputs, self.variables)  # a copy, since fn may change its lists
             self.inputs = inputs if isinstance(argnums, Sequence) else inputs[0]
             self.outputs = tree_map(as_node, run(*given, **kwargs))
-        nodes = history(*leaves(self.outputs), since=self.start)
-        looks_out = any(node.born < self.start and node.requires_grad for node in nodes)
+        self.nodes = history(*leaves(self.outputs), since=self.start)
+        looks_out = any(node.born < self.start and node.requires_grad for node in self.nodes)
         # Whether the results belong to a larger graph, so that gradients must flow through them.
         self.linked = hooks.recording.get() and (nested.get() or given_nodes or looks_out)
         self.as_nodes = self.linked or observer() is not None

@@ -6,7 +6,6 @@ that comes out is then a graph like any other.
 
 from collections.abc import Sequence
 from functools import partial
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from ..engine import Grads, Node, Value, backpropagate
 from ..scalar import ops
 from ..scalar.convert import as_float
 from ..scalar.modes import muted, observer, setting
+from .walks import ancestors
 
 
 @quiet  # inf and nan are looked for at the end
@@ -71,13 +71,11 @@ def like(variable: Node, slope: Any, as_node: bool) -> Any:
 
 def history(*roots: Node, since: int) -> list[Node]:
     """The engine's `order`, without looking behind the nodes that were born before `since`."""
-    nodes, seen = list(dict.fromkeys(roots)), set(roots)
-    for node in nodes:  # the list grows as we go
-        for i in node.wanted if node.born >= since else ():
-            if (operand := node.operands[i]) not in seen:
-                seen.add(operand)
-                nodes.append(operand)
-    return sorted(nodes, key=attrgetter("born"), reverse=True)
+
+    def sources(node: Node) -> list[Node]:
+        return [node.operands[i] for i in node.wanted] if node.born >= since else []
+
+    return ancestors(roots, sources)[::-1]
 
 
 def _between(variables: Sequence[Node], root: Node) -> list[Node]:

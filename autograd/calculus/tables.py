@@ -21,7 +21,7 @@ from ..engine import Node, Value
 from ..scalar.modes import setting
 from ..trees import leaves, rebuild, tree_map
 from .calls import Call, as_node
-from .slopes import gradients, history, like
+from .slopes import gradients, like
 
 
 def whole(call: Call) -> Any:
@@ -71,9 +71,7 @@ class Pullback:
 
 def _can_turn(call: Call) -> bool:
     """Whether every rule is sure to take a node as its upstream. A user's `backward` may not."""
-    outputs = leaves(call.outputs)
-    nodes = history(*outputs, since=call.start)
-    return not any(isinstance(node.op, OpaqueOp) and node.born > call.start for node in nodes)
+    return not any(isinstance(node.op, OpaqueOp) and node.born > call.start for node in call.nodes)
 
 
 def _by_rows(call: Call, out: Node) -> list[Any]:

@@ -129,7 +129,7 @@ def _undiag(g: Array, x: Array, k: int = 0) -> Array | None:
 
 
 def _full_like(x: Array, fill: Data) -> Array:
-    if isinstance(fill, Node) or holds_nodes(fill):
+    if holds_nodes([fill]):
         return np.broadcast_to(as_tensor(fill), x.shape)
     return np.full_like(np.empty_like(x), fill)
 

@@ -19,7 +19,7 @@ from ..refusals import by_own_name
 
 def _of_data(asked: Function, *args: Any, **options: Any) -> Any:
     def plain(x: object) -> object:
-        return numbers(as_operand(x)) if isinstance(x, Node) or holds_nodes(x) else x
+        return numbers(as_operand(x)) if holds_nodes([x]) else x
 
     hooks.on_access(f"np.{asked.__name__}")
     args, options = tree_map(plain, (args, options))

@@ -40,7 +40,7 @@ def _sort(x: Array, axis: int | None = -1) -> Array:
 
 
 def _ranked(x: Data, axis: Axis, keepdims: bool) -> tuple[Array, tuple[int, ...]]:
-    """A sorted row for each result, which is all nan if it holds one; and the result's shape."""
+    """A sorted row for each result, and the result's shape."""
     tensor = as_tensor(x)
     axes = axes_of(tensor, axis)
     kept = [1 if i in axes else n for i, n in enumerate(tensor.shape) if keepdims or i not in axes]
