@@ -32,7 +32,7 @@ class Storage:
     """An array that users and compiled programs can write to, while graphs keep what they saw."""
 
     _loan: "weakref.ref[Array] | None" = None  # dead once nobody holds it, or a view of it
-    _pin: Array | None = None  # a copy that never moves, for native code
+    _pin: Array | None = None  # a copy in a compiled program's buffer
     version = 0  # counts changes, so that a reader in another thread never puts old ones back
 
     def __init__(self, array: Array) -> None:
@@ -79,14 +79,16 @@ class Storage:
             self.replace(self.latest.copy())
         self.lend()[at] = number
 
-    def pin(self) -> Array:
-        """The present numbers, always at one address. A writer must set `latest` and `version`."""
-        if self._pin is None:
-            self._pin = np.empty(self._kept.shape)
-        self._pin[...] = self.latest
-        if self.on_loan() is None:  # a loan that is still out may change at any time
-            self.latest = self._pin
-        return self._pin
+    def pin(self, array: Array) -> None:
+        """Take new numbers in an array that native code owns, and may write to again."""
+        self._pin = self.latest = array
+        self.version += 1
+
+    def copy_to(self, array: Array) -> None:
+        """Copy the present numbers to such an array, which stands for them from now on."""
+        version, array[...] = self.version, self.latest
+        if self.on_loan() is None and version == self.version:  # a loan may change at any time
+            self.pin(array)
 
 
 class ArrayNode(Node):

@@ -1,243 +1,133 @@
-"""One native loop that runs any table of instructions.
+"""Turn kernels into native code, each of them once, and run a list of calls to them."""
 
-numba compiles it once and keeps it on disk, so a new model costs no native compilation. Its
-elementwise kernels are the float kernels of the op table.
+import ctypes
+import threading
+from functools import cache
+from typing import Any, NamedTuple
 
-An instruction is a row of integers: a kind, then four addresses (out, a, b, c), then sizes.
-"""
-
-import hashlib
-import inspect
-from collections.abc import Callable
-from types import FunctionType
-from typing import Any
-
-import numpy as np
-
-from .. import engine
 from ..extras import need
-from ..scalar import kernels, ops
-from . import instructions
-from .instructions import (
-    ARITY,
-    BLAS,
-    BUFFER,
-    CHECK,
-    CODE,
-    COPY,
-    DONE,
-    DOTS,
-    END,
-    FAILED,
-    FEED,
-    GATHER,
-    LOSSES,
-    MAP,
-    MATMUL,
-    PUT,
-    RESTART,
-    ROWS,
-    STEP,
-    STEPS,
-    STRIP,
-    TABLE,
-    TAKE,
-    WIDTH,
-)  # fmt: skip
+from .code import DOUBLE, INT, KERNEL, POINTER, Code, ir
+from .kernels import Kernel, write
 
-numba = need("numba", "jit")
-need("scipy", "jit")  # numba's np.dot calls SciPy's BLAS
-native = numba.extending.register_jitable(error_model="numpy")
-any_order = numba.extending.register_jitable(fastmath={"reassoc"})  # so that sums vectorise
+llvm = need("llvmlite.binding", "jit")
+llvm.initialize_native_target()
+llvm.initialize_native_asmprinter()
+
+DONE, FAILED = -1, -2
+KEPT, AT_ONCE = 4096, 24  # kernels to remember, and to compile before Ctrl-C is answered
 
 
-def _pointer_to(kind: Any) -> Any:
-    pointer = numba.types.CPointer(kind)
-
-    @numba.extending.intrinsic
-    def cast(context: Any, address: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return builder.inttoptr(args[0], context.get_value_type(pointer))
-
-        return pointer(numba.int64), emit
-
-    return cast
+class Processor(NamedTuple):
+    name: str
+    features: str
+    lanes: int  # floats in a register
+    registers: int
 
 
-floats, ints, offsets = map(_pointer_to, (numba.float64, numba.int64, numba.int32))
+def _host() -> Processor:
+    has = llvm.get_host_cpu_features()
+    lanes = 8 if has.get("avx512f") else 4 if has.get("avx") else 2
+    registers = 16 if has.get("sse2") and lanes < 8 else 32
+    return Processor(llvm.get_host_cpu_name(), has.flatten(), lanes, registers)
 
 
-def _write_cells() -> Callable:
-    """`cells(op, ...)`, with one plain loop for each row of the op table."""
-    scope: dict[str, Any] = {"__name__": __name__}
-    lines = ["def cells(op, n, out, a, b, c):"]
-    for i, op in enumerate(ops.TABLE):
-        scope[f"kernel{i}"] = native(op.forward) if type(op.forward) is FunctionType else op.forward
-        args = ", ".join(["a[i]", "b[i]", "c[i]"][: ARITY[op]])
-        lines.append(f" if op == {i}:\n  for i in range(n): out[i] = kernel{i}({args})\n  return")
-    exec("\n".join(lines), scope)
-    return native(scope["cells"])
+class Native(NamedTuple):
+    address: int
+    owner: Any  # the code lives as long as this does
 
 
-cells = _write_cells()
+processor = _host()
+_known: dict[tuple[Processor, Kernel], Native] = {}
+_lock = threading.Lock()
 
 
-@native
-def elementwise(address: int) -> bool:
-    """A chain of MAP instructions over rows x columns cells, one strip at a time.
-
-    Op -1 checks that its operand is finite.
-    """
-    head = ints(address)
-    rows, columns, length = head[6], head[7], head[8]
-    for row in range(rows):
-        for at in range(0, columns, STRIP):
-            for link in range(length):
-                op = ints(address + 8 * WIDTH * link)
-                out = floats(op[1] + 8 * (row * op[9] + at * op[13]))
-                a = floats(op[2] + 8 * (row * op[10] + at * op[14]))
-                b = floats(op[3] + 8 * (row * op[11] + at * op[15]))
-                c = floats(op[4] + 8 * (row * op[12] + at * op[16]))
-                if op[5] >= 0:
-                    cells(op[5], min(STRIP, columns - at), out, a, b, c)
-                elif not passes(a, min(STRIP, columns - at), 0):
-                    return False
-    return True
+def compiled(kernels: set[Kernel]) -> dict[Kernel, Native]:
+    with _lock:
+        if len(_known) > KEPT:
+            _known.clear()
+        new = [kernel for kernel in kernels if (processor, kernel) not in _known]
+        for start in range(0, len(new), AT_ONCE):
+            module, batch = ir.Module(), new[start : start + AT_ONCE]
+            for i, kernel in enumerate(batch):
+                write(kernel, Code(module, f"kernel{i}", KERNEL))
+            owner = _compile(module)
+            for i, kernel in enumerate(batch):
+                _known[processor, kernel] = Native(owner.get_function_address(f"kernel{i}"), owner)
+        return {kernel: _known[processor, kernel] for kernel in kernels}
 
 
-@any_order
-def product(out: Any, a: Any, b: Any, m: int, k: int, n: int, flip_a: int, flip_b: int) -> None:
-    """A matrix product too small or too thin for BLAS to pay."""
-    if n == 1 and not flip_a:
-        for i in range(m):
-            total = 0.0
-            for j in range(k):
-                total += a[i * k + j] * b[j]
-            out[i] = total
-        return
-    for i in range(m * n):
-        out[i] = 0.0
-    if n == 1:
-        for j in range(k):
-            factor = b[j]
-            for i in range(m):
-                out[i] += a[j * m + i] * factor
-        return
-    for i in range(m):
-        for j in range(k):
-            factor = a[j * m + i] if flip_a else a[i * k + j]
-            for col in range(n):
-                out[i * n + col] += factor * (b[col * k + j] if flip_b else b[j * n + col])
+def _compile(module: Any) -> Any:
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    machine = target.create_target_machine(processor.name, processor.features, opt=1, jit=True)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(str(module)), machine)
+    engine.finalize_object()
+    return engine
 
 
-@native
-def blas(out: Any, a: Any, b: Any, m: int, k: int, n: int, flip_a: int, flip_b: int) -> None:
-    result = numba.carray(out, (m, n))
-    if flip_a and flip_b:
-        np.dot(numba.farray(a, (m, k)), numba.farray(b, (k, n)), result)
-    elif flip_a:
-        np.dot(numba.farray(a, (m, k)), numba.carray(b, (k, n)), result)
-    elif flip_b:
-        np.dot(numba.carray(a, (m, k)), numba.farray(b, (k, n)), result)
-    else:
-        np.dot(numba.carray(a, (m, k)), numba.carray(b, (k, n)), result)
+def _record(*names: str) -> Any:
+    return [(name, ctypes.c_int64) for name in names]
 
 
-@native
-def passes(x: Any, n: int, nonzero: int) -> bool:
-    bad = 0
-    for i in range(n):
-        bad |= (x[i] - x[i] != 0) | ((x[i] == 0) & (nonzero != 0))
-    return bad == 0
+class Call(ctypes.Structure):
+    """A kernel's address, or 0 for a job of NumPy's; and its rows of the table."""
+
+    _fields_ = _record("kernel", "table", "rows")
 
 
-@native
-def copy(out: Any, a: Any, n: int) -> None:
-    for i in range(n):
-        out[i] = a[i]
+class Feed(ctypes.Structure):
+    """Where the rows of a data set lie, where a batch of them goes, and the bytes in one."""
+
+    _fields_ = _record("source", "target", "size")
 
 
-@native
-def run(address: int, pc: int) -> int:
-    """Run from instruction `pc`. Return DONE, FAILED, or the instruction for Python to do."""
-    state = ints(address)
-    buffer = floats(state[BUFFER])
-    while True:
-        op = ints(state[CODE] + 8 * WIDTH * pc)
-        kind, out, a, b, n = op[0], floats(op[1]), floats(op[2]), floats(op[3]), op[6]
-        pc += 1
-        if kind == MAP:
-            if not elementwise(state[CODE] + 8 * WIDTH * (pc - 1)):
-                return FAILED
-            pc += op[8] - 1
-        elif kind == COPY:
-            copy(out, a, n)
-        elif kind in (MATMUL, BLAS):
-            m, k, n = op[6], op[7], op[8]
-            for i in range(op[5]):
-                out = floats(op[1] + 8 * i * m * n)
-                a, b = floats(op[2] + 8 * i * op[11]), floats(op[3] + 8 * i * op[12])
-                if kind == BLAS:
-                    blas(out, a, b, m, k, n, op[9], op[10])
-                else:
-                    product(out, a, b, m, k, n, op[9], op[10])
-        elif kind == GATHER:
-            where = offsets(state[TABLE] + 4 * op[7])
-            for i in range(n):
-                out[i] = buffer[where[i]]
-        elif kind == DOTS:  # each out[i] is a sum of products of cells from anywhere
-            ends, pairs = offsets(state[TABLE] + 4 * op[7]), offsets(state[TABLE] + 4 * op[8])
-            for i in range(n):
-                total = 0.0
-                for j in range(ends[i], ends[i + 1]):
-                    total += buffer[pairs[2 * j]] * buffer[pairs[2 * j + 1]]
-                out[i] = total
-        elif kind in (TAKE, PUT):
-            width, rows = op[7], op[8]
-            if kind == PUT:
-                for i in range(rows * width):
-                    out[i] = 0.0
-            for i in range(n):
-                if not 0 <= b[i] < rows:
-                    return FAILED
-                row = int(b[i]) * width
-                if kind == TAKE:
-                    copy(floats(op[1] + 8 * i * width), floats(op[2] + 8 * row), width)
-                else:
-                    for j in range(width):
-                        out[row + j] += a[i * width + j]
-        elif kind == CHECK:
-            if not passes(a, n, op[7]):
-                return FAILED
-        elif kind == FEED:  # this step's rows of the data set
-            chosen, width = ints(state[ROWS] + 8 * n * state[STEP]), op[7]
-            for i in range(n):
-                copy(floats(op[1] + 8 * i * width), floats(op[2] + 8 * chosen[i] * width), width)
-        elif kind == END:
-            if not state[STEPS]:
-                return DONE
-            floats(state[LOSSES])[state[STEP]] = a[0]
-            state[STEP] += 1
-            if state[STEP] == state[STEPS]:
-                return DONE
-            pc = state[RESTART]
-        else:
-            return pc - 1
+class State(ctypes.Structure):
+    """A program has two lists of calls, and changes `side` after each step: see program.py."""
+
+    _fields_ = (
+        *_record("buffer", "calls", "length", "side", "next", "step", "steps"),
+        *_record("loss", "losses", "feeds", "batches", "batch_size"),
+    )
 
 
-def _compile() -> Callable[[int, int], int]:
-    # numba's cache watches this file alone, and what the function closes over.
-    sources = "".join(map(inspect.getsource, (engine, ops, kernels, instructions)))
-    version = int(hashlib.sha256(sources.encode()).hexdigest()[:15], 16)
+@cache
+def runner() -> Any:
+    """`run(state)` takes steps. It returns DONE, FAILED, or the number of a call left to NumPy."""
+    code = Code(ir.Module(), "run", ir.FunctionType(INT, [POINTER]))
+    state = code.function.args[0]
 
-    def machine(address: int, pc: int) -> int:
-        return run(address, pc + 0 * version)
+    def get(field: Any, kind: Any = INT, record: Any = state) -> Any:
+        return code.load(code.at(record, field.offset // 8), typ=kind)
 
-    try:
-        compiled = numba.njit("int64(int64, int64)", cache=True, nogil=True)(machine)
-    except (RuntimeError, OSError):  # nowhere to keep it
-        compiled = numba.njit("int64(int64, int64)", nogil=True)(machine)
-    return compiled
+    def put(field: Any, value: Any) -> None:
+        code.store(value, code.at(state, field.offset // 8))
 
+    def item(array: Any, i: Any, record: Any) -> Any:
+        return code.at(get(array, POINTER), i, ir.ArrayType(INT, len(record._fields_)))
 
-machine = _compile()
+    with code.loop(get(State.steps), start=get(State.step)) as step:
+        n, is_new = get(State.batch_size), code.icmp_signed("==", get(State.next), INT(0))
+        with code.if_then(code.and_(is_new, code.icmp_signed(">", n, INT(0)))), code.loop(n) as i:
+            chosen = code.at(get(State.batches, POINTER), code.add(code.mul(step, n), i))
+            for feed in (item(State.feeds, 0, Feed), item(State.feeds, 1, Feed)):  # X and y
+                size, row = get(Feed.size, INT, feed), code.load(chosen, typ=INT)
+                source = code.add(get(Feed.source, INT, feed), code.mul(row, size))
+                target = code.add(get(Feed.target, INT, feed), code.mul(i, size))
+                code.call_named("memcpy", INT, target, source, size)
+        length, start = get(State.length), get(State.next)
+        with code.if_then(code.icmp_signed("<", start, length)), code.loop(length, 1, start) as i:
+            call = item(State.calls, code.add(code.mul(get(State.side), length), i), Call)
+            code.return_if(code.icmp_signed("==", get(Call.kernel, INT, call), INT(0)), i)
+            args = get(State.buffer, POINTER), get(Call.table, POINTER, call)
+            kernel = get(Call.kernel, KERNEL.as_pointer(), call)
+            status = code.call(kernel, [*args, get(Call.rows, INT, call)])
+            code.return_if(code.icmp_signed("!=", status, INT(0)), INT(FAILED))
+        loss = code.load(get(State.loss, POINTER), typ=DOUBLE)
+        code.store(loss, code.at(get(State.losses, POINTER), step))
+        put(State.next, INT(0))
+        put(State.side, code.xor(get(State.side), INT(1)))
+        put(State.step, code.add(step, INT(1)))
+    code.ret(INT(DONE))
+    owner = _compile(code.module)
+    run: Any = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(owner.get_function_address("run"))
+    run.owner = owner
+    return run

@@ -1,53 +1,76 @@
 """A *place* is an array that holds the buffer position of each cell of a term.
 
-These functions find the regular patterns in one that an instruction can follow without a gather.
+An op that only moves cells (an index, a transpose, a stack) is applied to the place, and so costs
+nothing when the program runs. If NumPy gives a view, a kernel can follow its strides. If not, the
+cells are gathered. Position 0 always holds 0, so an op that pads with zeros moves places too.
 """
 
 import math
-from typing import TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
-Place: TypeAlias = np.ndarray
+Place: TypeAlias = Any  # an array of positions; an int for a single number
+
+LIMIT = 2**28  # cells: 2 GiB
+LINE = 8  # cells in a cache line
 
 
-def first(place: Place | int) -> int:
-    if isinstance(place, int):
-        return place
-    return int(place.flat[0]) if place.size else 0
+class Memory:
+    """Hands out the positions of one flat buffer."""
+
+    def __init__(self) -> None:
+        self.size = 1
+        self.blocks: dict[int, np.ndarray] = {}  # by id
+
+    def new(self, shape: tuple[int, ...], order: Sequence[int] | None = None) -> Place:
+        """Fresh cells, which start as 0. `order` lists the axes from the slowest to the fastest."""
+        if not shape:
+            self.size += 1
+            return self.size - 1
+        start = self.size + LINE + -self.size % LINE
+        self.size = start + math.prod(shape) + 1  # with gaps, so that no run leaves its block
+        if self.size > LIMIT:
+            raise MemoryError("This program needs over 2 GiB. Use smaller batches, or no jit.")
+        block = np.arange(start, self.size - 1, dtype=np.int32)
+        self.blocks[id(block)] = block
+        if order is None:
+            return block.reshape(shape)
+        return block.reshape([shape[i] for i in order]).transpose(np.argsort(order))
+
+    def is_strided(self, place: Place) -> bool:
+        return np.size(place) <= 1 or id(place.base) in self.blocks
 
 
-def is_run(place: Place) -> bool:
-    """Whether the cells lie one after another, in order."""
-    return place.size < 2 or bool((np.diff(place.ravel()) == 1).all())
+def first(place: Place) -> int:
+    return place if isinstance(place, int) else int(place.flat[0]) if place.size else 0
 
 
-def is_single(place: Place) -> bool:
-    return place.flat[0] == place.flat[-1] and (place == place.flat[0]).all()
+def strides(place: np.ndarray) -> tuple[int, ...]:
+    pairs = zip(place.shape, place.strides, strict=True)
+    return tuple(stride // place.itemsize if n > 1 else 0 for n, stride in pairs)
 
 
-def row_step(place: Place, rows: int) -> int | None:
-    """The step from row to row, if the rows are evenly spaced runs."""
-    grid = place.reshape(rows, -1)
-    step = int(grid[min(1, rows - 1), 0] - grid[0, 0])
-    expected = grid[0, 0] + step * np.arange(rows)[:, None] + np.arange(grid.shape[1])
-    return step if (grid == expected).all() else None
+def order_of_runs(place: np.ndarray) -> list[int]:
+    """The axes, with the one last along which most cells lie next to each other."""
+    axes = range(place.ndim)
+    best = max(reversed(axes), key=lambda i: np.count_nonzero(np.diff(place, axis=i) == 1))
+    return [*(i for i in axes if i != best), best]
 
 
-def _memory_order(place: Place) -> list[int]:
-    """The axes, from the one with the longest step to the one with the shortest."""
-    steps = [
-        abs(first(place.swapaxes(0, i)[1:]) - first(place)) if n > 1 else math.inf
-        for i, n in enumerate(place.shape)
-    ]
-    axes = list(range(place.ndim))
-    return sorted(axes, key=lambda i: -steps[i]) if all(steps) else axes
-
-
-def layout(places: list[Place]) -> tuple[list[int], int]:
-    """An order of the axes and a number of rows that leave the fewest operands to gather."""
-    axes = _memory_order(max(places, key=lambda p: all(p.strides)))  # of one that is not broadcast
-    grids = [p.transpose(axes) for p in places if not is_single(p)]
-    cuts = [math.prod(places[0].shape[j] for j in axes[:i]) for i in range(1, len(axes))]
-    cuts = [1] + [rows for rows in cuts if places[0].size >= 8 * rows]  # short rows do not pay
-    return axes, min(cuts, key=lambda rows: sum(row_step(p, rows) is None for p in grids))
+def pieces(*columns: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Cut the runs that all of these share into a few fixed widths. Gives where the pieces start."""
+    n = len(columns[0])
+    breaks = np.any([np.diff(column, prepend=-2) != 1 for column in columns], axis=0)
+    starts = np.flatnonzero(breaks)
+    left = np.diff(starts, append=n)
+    for width in (32, 8, 4, 1):
+        counts = left // width
+        earlier = np.cumsum(counts) - counts
+        if counts.any():
+            yield (
+                width,
+                np.repeat(starts - earlier * width, counts) + width * np.arange(counts.sum()),
+            )
+        starts, left = starts + counts * width, left % width

@@ -1,165 +1,166 @@
 """A compiled program: its buffer, and its links to the Tensors and Values outside it.
 
-A run loads what the function captured, computes, checks, and only then stores the new weights.
-So a run that fails its checks, or is interrupted, has changed nothing.
+Each weight that it changes has two homes in the buffer. A step reads one and writes the other, and
+they change sides only if every check has passed. So a run that fails, or is interrupted, has
+changed nothing, and one that succeeds has nothing to copy.
 """
 
+import ctypes
 import threading
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from ..arrays.convert import Array
 from ..arrays.ieee import quiet
 from ..arrays.tensor import Tensor
 from ..engine import Node
-from .instructions import COPY, DONE, END, FAILED, FEED, STEP, STEPS
-from .lower import Lowering
-from .places import Place, first, is_run
-from .simplify import Graph, fewest_checks
+from ..scalar import ops
+from .lower import Lowering, NativeCall, NumPyCall
+from .machine import DONE, Call, Feed, State, compiled, runner
+from .places import LINE, Memory, Place, first, strides
+from .simplify import Graph
 from .tape import Tape
-
-LARGE = 2048  # cells: such a Tensor is not worth copying in
-
-
-def native_machine() -> Callable[[int, int], int]:
-    from .machine import machine  # not at the top: it loads numba, which is slow and optional
-
-    return machine
 
 
 class Program:
     def __init__(
-        self, tape: Tape, inputs: list[Node], outputs: list, changes: dict, grads: dict
+        self,
+        tape: Tape,
+        inputs: list[Node],
+        outputs: list[Node],
+        changes: dict[Node, Any],
+        grads: dict[Node, Any],
     ) -> None:
         """`changes` and `grads` give leaves their new `.data` and `.grad`."""
-        graph = Graph(inputs, tape.start)
+        graph, memory = Graph(inputs, tape.start), Memory()
         shown = {leaf: grad for leaf, grad in grads.items() if grad is not None}
-        groups = [outputs, shown.values(), tape.finite, tape.true, tape.draws]
-        wanted, slope_terms, finite, true, draws = [graph.add(list(group)) for group in groups]
+        groups = [tape.draws, outputs, list(shown.values()), tape.finite, tape.true]
+        draws, wanted, slopes, finite, true = map(graph.add, groups)
         graph.in_update = True
-        new_terms = graph.add(list(changes.values()))
-        graph.add(list(changes))
-        terms = graph.finish([*wanted, *new_terms, *slope_terms, *finite, *true, *draws])
-        self.captured = list(graph.captured)
-        arrays = self._arrays()
+        olds, news = graph.add(list(changes)), graph.add(list(changes.values()))
 
-        code = Lowering(must_be_finite=fewest_checks([*wanted, *new_terms, *finite]))
-        given = [code.place(graph.of[node]) for node in inputs]
-        for place in given:  # used only by `loop`
-            rows = len(place) if place.ndim else 1
-            code.emit(FEED, [place], 0, rows, place.size // max(rows, 1))
-        self._start = len(code.code)
-        code.lower(draws)  # first, and in the order in which they were drawn
-        loads = [
-            (code.emit(COPY, [first(code.place(term))], 0, arrays[leaf].size), arrays[leaf])
-            for leaf, term in graph.captured.items()
-        ]
-        code.lower([term for term in terms if term.place is None])
-        outs, news, slopes = ([*map(code.result, x)] for x in (wanted, new_terms, slope_terms))
-        code.check(list(code.unchecked), nonzero=False)
-        code.check(true, nonzero=True)
-        stores = [
-            (code.emit(COPY, [0, place], 0, arrays[leaf].size), arrays[leaf])
-            for leaf, place in zip(changes, news, strict=True)
-        ]
-        code.emit(END, [0, *outs[:1]])
+        for old in olds:
+            old.place = memory.new(old.shape)
+        self._half = memory.size + -memory.size % LINE  # from a weight's first home to its second
+        memory.size = self._half + 1
+        news = [graph.put(new, memory.new(old.shape)) for old, new in zip(olds, news, strict=True)]
+        memory.size = 2 * self._half + 1
+        given = [graph.of[node] for node in inputs]
+        for term in [*given, *graph.captured.values(), *[x for x, _ in graph.constants.values()]]:
+            term.place = memory.new(term.shape) if term.place is None else term.place
+        draws, outs, slopes = (
+            [graph.put(x, memory.new(x.shape)) for x in group] for group in (draws, wanted, slopes)
+        )
+        inverses = [graph.new(ops.div, [graph.one, x], x.shape) for x in true]  # finite unless 0
+        graph.check([*outs, *news, *finite, *inverses])
+        for term in draws:
+            term.level = 0  # before anything can fail
+        code = Lowering(memory)
+        for term in graph.finish():
+            code.lower(term)
 
-        self._assemble(code, loads, stores)
-        self._machine, self.lock = native_machine(), threading.Lock()
-        self.inputs, self.outputs = list(map(self._view, given)), list(map(self._view, outs))
-        self.draws = [self._view(term.place) for term in draws]
-        self._changed = [(leaf, arrays[leaf]) for leaf in self._values if leaf in changes]
-        self._written = [
-            (leaf.storage, arrays[leaf]) for leaf in changes if isinstance(leaf, Tensor)
-        ]
-        views = dict(zip(shown, map(self._view, slopes), strict=True))
+        room = np.zeros(memory.size + 2 * LINE)
+        self._buffer = room[-room.ctypes.data // 8 % LINE :]  # on a cache line
+        for term, data in graph.constants.values():
+            self._view(term.place)[...] = data
+        self.inputs, self.outputs, self.draws = (
+            [self._view(term.place) for term in group] for group in (given, outs, draws)
+        )
+        views = {leaf: self._view(x.place) for leaf, x in zip(shown, slopes, strict=True)}
         self._grads = [(leaf, views.get(leaf)) for leaf in grads]
+        self.captured, self.lock = list(graph.captured), threading.Lock()
+        homes = []
+        for leaf, term in graph.captured.items():
+            home = self._view(term.place)
+            homes.append((leaf, (home, self._view(term.place, 1) if leaf in changes else home)))
+        self._tensors = [(x.storage, pair) for x, pair in homes if isinstance(x, Tensor)]
+        self._values = [(x, pair) for x, pair in homes if not isinstance(x, Tensor)]
+        changed = [(x, pair) for x, pair in homes if x in changes]
+        self._new_tensors = [(x.storage, pair) for x, pair in changed if isinstance(x, Tensor)]
+        self._new_values = [(x, pair) for x, pair in changed if not isinstance(x, Tensor)]
+        self._link(code)
 
-    def _arrays(self) -> dict[Node, np.ndarray]:
-        """Where native code finds the numbers of each captured leaf."""
-        self._values = [leaf for leaf in self.captured if not isinstance(leaf, Tensor)]
-        self._mirror = np.zeros(len(self._values))  # a Value's float has no address of its own
-        arrays = {leaf: self._mirror[i : i + 1] for i, leaf in enumerate(self._values)}
-        tensors = [leaf for leaf in self.captured if isinstance(leaf, Tensor)]
-        arrays |= {tensor: tensor.storage.pin() for tensor in tensors}
-        self._pins = [(tensor.storage, arrays[tensor]) for tensor in tensors]
-        return arrays
+    def _on_side(self, side: int, positions: Any) -> Any:
+        half = self._half * side
+        return positions + half * (positions > 0) * (
+            (positions <= half) * 2 - (positions <= 2 * half)
+        )
 
-    def _assemble(self, code: Lowering, loads: list, stores: list) -> None:
-        """Make the buffer, and turn positions in it into addresses."""
-        room = np.zeros(code.size + 16)
-        self._buffer = buffer = room[-room.ctypes.data % 64 // 8 :]  # on a cache line
-        for start, data in code.constants:
-            buffer[start : start + data.size] = data
-        self._code, self._table = np.array(code.code), np.concatenate(code.tables)
-        addresses = self._code[:, 1:5]
-        positions = addresses.copy()
-        addresses[:] = buffer.ctypes.data + 8 * positions
-        self._outside: list[tuple[int, np.ndarray]] = []
-        for pc, array in loads:
-            start, end = positions[pc, 0], positions[pc, 0] + array.size
-            if array.size >= LARGE and code.stands_alone(start, end):  # read it where it is
-                inside = (start <= positions) & (positions < end)
-                addresses[inside] = array.ctypes.data + 8 * (positions[inside] - start)
-                self._outside.append((start, array.reshape(-1)))
-                self._code[pc, 6] = 0
-            addresses[pc, 1] = array.ctypes.data
-        for pc, array in stores:
-            addresses[pc, 0] = array.ctypes.data
-        self._host = {
-            pc: (kernel, [*map(self._view, places), self._view(out)])
-            for pc, (kernel, out, places) in code.host.items()
-        }
-        self._state = np.zeros(8, np.int64)
-        self._state[:3] = [array.ctypes.data for array in (buffer, self._code, self._table)]
-        self._address = self._state.ctypes.data
+    def _view(self, place: Place, side: int = 0) -> Array:
+        start, steps = self._on_side(side, first(place)), strides(np.asarray(place))
+        return np.ndarray(np.shape(place), float, self._buffer, 8 * start, [8 * x for x in steps])
 
-    def _view(self, place: Place) -> np.ndarray:
-        homes = [*self._outside, (0, self._buffer)]
-        start, home = next(x for x in homes if 0 <= first(place) - x[0] < x[1].size)
-        run = home[first(place) - start :][: place.size]
-        return run.reshape(place.shape, order="C" if is_run(place) else "F")
+    def _link(self, code: Lowering) -> None:
+        """Compile the kernels, and list the calls with their addresses, once for each side."""
+        self._kernels = compiled({x.kernel for x in code.calls if isinstance(x, NativeCall)})
+        table = np.array(code.table, np.int32)
+        self._tables = (
+            table,
+            self._on_side(1, table).astype(np.int32)
+            if self._new_tensors or self._new_values
+            else table,
+        )
+        self._calls = (Call * len(code.calls) * 2)()
+        self._jobs = {}
+        for side, table in enumerate(self._tables):
+            address = table.ctypes.data
+            for i, call in enumerate(code.calls):
+                if isinstance(call, NumPyCall):
+                    self._jobs[side, i] = call.function, [self._view(x, side) for x in call.places]
+                else:
+                    kernel = self._kernels[call.kernel].address
+                    self._calls[side][i] = kernel, address + 4 * call.start, call.rows
+        start = self._buffer.ctypes.data
+        self._once = State(start, ctypes.addressof(self._calls), len(code.calls))
+        self._once.steps, self._once.loss, self._once.losses = 1, start, start
+        self._run, self._side = runner(), 0
 
-    def run(self, pc: int | None = None) -> bool:
+    def run(self, state: State | None = None) -> bool:
         """Run on what is in `inputs`. False means that a check failed."""
-        for storage, pinned in self._pins:
-            if storage.latest is not pinned:
-                storage.pin()
-        if self._values:
-            self._mirror[:] = [leaf.peek() for leaf in self._values]
-        status = FAILED
+        state, side = state or self._once, self._side
+        for storage, homes in self._tensors:
+            if storage.latest is not homes[side]:
+                storage.copy_to(homes[side])
+        for leaf, homes in self._values:
+            homes[side][...] = leaf.peek()
+        state.side, state.next, state.step, status = side, 0, 0, None
         try:
-            status = self._machine(self._address, self._start if pc is None else pc)
+            status = self._run(ctypes.addressof(state))
             if status >= 0:
-                status = self._resume(status)
+                status = self._with_numpy(state, status)
         finally:
-            if status == DONE or self._state[STEPS]:  # a loop may have got part of the way
-                for storage, pinned in self._written:
-                    storage.latest, storage.version = pinned, storage.version + 1
-            for leaf, array in self._changed:
-                leaf.assign(array.item())
+            if state.step and (
+                self._new_tensors or self._new_values
+            ):  # a loop may have got part of the way
+                side = self._side = state.side
+                for storage, homes in self._new_tensors:
+                    storage.pin(homes[side])
+                for leaf, homes in self._new_values:
+                    leaf.assign(homes[side].item())
             for leaf, grad in self._grads:
                 leaf.assign_grad(grad if status == DONE else None)
         return status == DONE
 
     @quiet
-    def _resume(self, pc: int) -> int:
-        while pc >= 0:
-            function, arrays = self._host[pc]
+    def _with_numpy(self, state: State, call: int) -> int:
+        while call >= 0:
+            function, arrays = self._jobs[state.side, call]
             function(*arrays)
-            pc = self._machine(self._address, pc + 1)
-        return pc
+            state.next = call + 1
+            call = self._run(ctypes.addressof(state))
+        return call
 
-    def loop(self, data: tuple, batches: np.ndarray | None, losses: np.ndarray) -> int:
+    def loop(self, data: tuple[Array, ...], batches: Array | None, losses: Array) -> int:
         """Take a step for each cell of `losses`, until one fails. Returns how many were taken."""
-        for i, array in enumerate(data):
+        state, feeds = State.from_buffer_copy(self._once), (Feed * 2)()
+        state.steps, state.feeds = len(losses), ctypes.addressof(feeds)
+        state.loss, state.losses = self.outputs[0].ctypes.data, losses.ctypes.data
+        for i, (view, array) in enumerate(zip(self.inputs, data, strict=True)):
             if batches is None:
-                self.inputs[i][...] = array
-            self._code[i, 2] = array.ctypes.data
-        rows, start = (0, self._start) if batches is None else (batches.ctypes.data, 0)
-        try:
-            self._state[STEP:] = 0, len(losses), rows, losses.ctypes.data, start
-            self.run(start)
-        finally:
-            self._state[STEPS] = 0
-        return int(self._state[STEP])
+                view[...] = array
+            else:
+                feeds[i] = array.ctypes.data, view.ctypes.data, view[0].nbytes
+                state.batches, state.batch_size = batches.ctypes.data, len(view)
+        self.run(state)
+        return state.step

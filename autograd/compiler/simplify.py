@@ -1,37 +1,26 @@
 """From the traced graph to a shorter list of terms that computes the same numbers.
 
-Compound ops are opened up, and steps that do nothing (`x * 1`, `x + 0`) are dropped. In scalar
-code, each run of `+` and `*` becomes one sum of products, added in the order that it was written.
+Compound ops are opened up, steps that do nothing (`x * 1`, `x + 0`) are dropped, and a product
+that is only ever added becomes part of its sum.
 """
 
-from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
+from ..arrays import reductions
 from ..arrays.apply import as_tensor
 from ..arrays.cells import Cell
 from ..arrays.indexing import index
 from ..arrays.ops import ArrayOp
 from ..calculus.walks import ancestors
-from ..engine import Node, Op, Value
+from ..engine import Node, Op
 from ..scalar import ops, sums
+from .formulas import ADD_PRODUCT
+from .places import Place
 from .tape import TraceError
-
-DOTS = sums.dot  # here its inputs are x1, y1, x2, y2, ...
-
-
-@dataclass(eq=False, slots=True)
-class Term:
-    op: Any  # None for a constant, or for numbers that come from outside
-    inputs: list["Term"]
-    shape: tuple = ()
-    params: tuple = ()
-    scalar: bool = False  # from a Value, not a Tensor
-    data: Any = None  # a constant's numbers
-    uses: int = 0
-    level: int = 0  # terms on one level do not depend on each other
-    place: Any = None  # each cell's position in the buffer, once it has one
+from .terms import Kind, Term
 
 
 class Graph:
@@ -41,16 +30,17 @@ class Graph:
         self.captured: dict[Node, Term] = {}
         self.of: dict[Node, Term] = {node: Term(None, [], node.shape) for node in inputs}
         self.in_update = False  # an optimiser's arithmetic may round otherwise, if that is quicker
-        self._constants: dict[Any, Term] = {}
+        self.constants: dict[object, tuple[Term, Any]] = {}
+        self._relus: dict[Term, Term] = {}
         self.one, self.zero = self.constant(1.0), self.constant(0.0)
 
     def constant(self, data: Any) -> Term:
         key = float(data).hex() if isinstance(data, float) else id(data)
-        if key not in self._constants:
-            self._constants[key] = Term(None, [], np.shape(data), data=data)
-        return self._constants[key]
+        if key not in self.constants:
+            self.constants[key] = Term(None, [], np.shape(data)), data
+        return self.constants[key][0]
 
-    def add(self, roots: list) -> list[Term]:
+    def add(self, roots: list[Any]) -> list[Term]:
         """Take in nodes, with all that they depend on."""
         for node in ancestors(roots, lambda node: () if node in self.of else node.operands):
             if node not in self.of:
@@ -60,7 +50,7 @@ class Graph:
     def _term(self, node: Node) -> Term:
         op, saved, n = node.op, node.saved, len(node.operands)
         if isinstance(node, Cell):
-            return self._new(index, [self.of[node.owner]], node, (node.at,))
+            return self.new(index, [self.of[node.owner]], (), (node.at,))
         if node.born < self.start:
             if op is not None:
                 raise TraceError(
@@ -77,6 +67,16 @@ class Graph:
             self.of[operand] if isinstance(operand, Node) else self.constant(number)
             for operand, number in zip(node.operands, saved, strict=False)
         ]
+        if op is sums.dot:
+            pairs = zip(inputs[: n // 2], inputs[n // 2 :], strict=False)
+            inputs = [self.new(ops.mul, list(pair), ()) for pair in pairs] + inputs[n - n % 2 :]
+        if op in (sums.dot, sums.total):
+            return reduce(lambda a, b: self._plainest(ops.add, [a, b], ()), inputs, self.zero)
+        return self._plainest(op, inputs, node.shape, saved[n:-1])
+
+    def _plainest(
+        self, op: Op, inputs: list[Term], shape: tuple[int, ...], params: tuple[Any, ...] = ()
+    ) -> Term:
         if op in (ops.identity, ops.detach):
             return inputs[0]
         if op is ops.power and inputs[1] is self.constant(2.0):
@@ -86,75 +86,58 @@ class Graph:
             return inputs[0]
         if idle and inputs[0] is idle and op is not ops.power:
             return inputs[1]
-        if self.in_update and op in (ops.mul, ops.div):
-            op, inputs = self._scalars_gathered(op, inputs)
-        return self._new(op, inputs, node, saved[n:-1])
+        if op is ops.relu:
+            return self._relus.setdefault(inputs[0], self.new(op, inputs, shape))
+        if op is ops.greater and inputs[1] is self.zero:  # so that only relu's result is kept
+            inputs = [self._relus.get(inputs[0], inputs[0]), self.zero]
+        if op is ops.div and self.in_update and shape and not inputs[1].shape:
+            op, inputs = ops.mul, [inputs[0], self.new(op, [self.one, inputs[1]], ())]
+        return self.new(op, inputs, shape, params)
 
-    def _scalars_gathered(self, op: Op, inputs: list[Term]) -> tuple[Op, list[Term]]:
-        """s * (array / t) as array * (s / t), and the like: one pass over the array."""
-        array, scalar = inputs if op is ops.div or inputs[0].shape else inputs[::-1]
-        if scalar.shape or not array.shape:
-            return op, inputs
-        factor = self.one
-        if array.op is ops.mul and not array.inputs[1].shape:
-            array, factor = array.inputs
-        elif op is ops.mul:
-            return op, [array, scalar]
-        self.terms.append(Term(op, [factor, scalar]))
-        return ops.mul, [array, self.terms[-1]]
-
-    def _new(self, op: Op, inputs: list[Term], node: Node, params: tuple) -> Term:
-        if op is sums.dot:
-            n = len(inputs) // 2
-            pairs = [x for pair in zip(inputs[:n], inputs[n:], strict=False) for x in pair]
-            inputs = pairs + ([inputs[-1], self.one] if len(inputs) % 2 else [])
-        elif op is sums.total:
-            op, inputs = DOTS, [x for term in inputs for x in (term, self.one)]
-        self.terms.append(Term(op, inputs, node.shape, params, isinstance(node, Value)))
+    def new(
+        self, op: Op, inputs: list[Term], shape: tuple[int, ...], params: tuple[Any, ...] = ()
+    ) -> Term:
+        self.terms.append(Term(op, inputs, shape, params))
         return self.terms[-1]
 
-    def finish(self, results: list[Term]) -> list[Term]:
-        """The terms that the results need, with scalar sums fused, each on its level."""
-        for term in self._needed(results):
-            if term.scalar and term.op is ops.add:
-                first, second = sorted(term.inputs, key=_length, reverse=True)
-                inputs = first.inputs if _length(first) else self._factors(first)
-                inputs += self._factors(second)  # in place: a long sum takes linear time
-                if _length(first):
-                    first.inputs = []
-                term.op, term.inputs = DOTS, inputs
-        terms = self._needed(results)
-        for term in terms:
-            term.level = 1 + max([x.level for x in term.inputs], default=0)
-        return terms
+    def put(self, term: Term, home: Place) -> Term:
+        """Have the term's numbers end up in this place."""
+        if term.kind in (Kind.GIVEN, Kind.MOVE) or term.home is not None:
+            term = self.new(ops.identity, [term], term.shape)
+        term.home = home
+        return term
 
-    def _factors(self, term: Term) -> list[Term]:
-        private = term.scalar and term.op is ops.mul and term.uses == 1
-        return list(term.inputs) if private else [term, self.one]
+    def check(self, terms: list[Term]) -> None:
+        """Have a run fail unless these are finite. Inf and nan get through + - * by themselves."""
+        implied: set[Term] = set()
+        todo = list(terms)
+        for term in todo:  # the list grows as we go
+            if term.op in (ops.add, ops.sub, ops.mul) and 0 not in term.shape:
+                todo += [x for x in term.inputs if x not in implied]
+                implied.update(term.inputs)
+        for term in [x for x in dict.fromkeys(terms) if x not in implied]:
+            if term.kind not in (Kind.NUMBER, Kind.CELLS, Kind.FOLD):
+                term = self.new(ops.identity, [term], term.shape)
+            term.checked = True
 
-    def _needed(self, results: list[Term]) -> list[Term]:
+    def finish(self) -> list[Term]:
+        """The terms that are needed, level by level, with those of one op side by side."""
+        for term in self._needed():
+            if term.op is reductions.total or (term.op is ops.add and not term.shape):
+                for x in term.inputs[::-1]:
+                    if x.op is ops.mul and x.is_private():
+                        term.inputs = [*x.inputs, *[y for y in term.inputs if y is not x]]
+                        term.op = ADD_PRODUCT if term.op is ops.add else term.op
+                        break
+        return sorted(self._needed(), key=lambda x: (x.level, x.op.name, x.checked))
+
+    def _needed(self) -> list[Term]:
+        needed = []
         for term in self.terms:
-            term.uses = 0
-        for term in results:
-            term.uses += 1
+            term.users = []
         for term in reversed(self.terms):
-            if term.uses:
+            if term.users or term.checked or term.home is not None:
+                needed.append(term)
                 for x in term.inputs:
-                    x.uses += 1
-        return [term for term in self.terms if term.uses]
-
-
-def fewest_checks(must_be_finite: list[Term]) -> list[Term]:
-    """Without the terms whose inf or nan would reach another of them, through + - and *."""
-    implied: set[Term] = set()
-    todo = list(must_be_finite)
-    for term in todo:  # the list grows as we go
-        if term.op in (ops.add, ops.sub, ops.mul) and 0 not in term.shape:
-            todo += [x for x in term.inputs if x not in implied]
-            implied.update(term.inputs)
-    return [term for term in must_be_finite if term not in implied]
-
-
-def _length(term: Term) -> int:
-    """The length of a sum that nothing else uses, and that can therefore be carried on."""
-    return len(term.inputs) if term.op is DOTS and term.uses == 1 else 0
+                    x.users.append(term)
+        return needed[::-1]

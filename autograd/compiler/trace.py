@@ -22,7 +22,7 @@ from ..engine import Node, Value
 from ..scalar.convert import REAL
 from ..scalar.modes import muted, no_grad, observer, setting
 from ..trees import leaves, rebuild, tree_map
-from .program import Program, native_machine
+from .program import Program
 from .tape import Tape, TraceError, replay
 from .watch import Watch
 
@@ -50,7 +50,6 @@ class Compiled:
         for known, traced in self.programs:
             if known == key and traced.watch.holds():
                 return traced
-        native_machine()  # without numba, fail before tracing
         try:
             traced = self._trace(args)
         except FloatingPointError:
