@@ -162,7 +162,7 @@ def built_in(loss: Loss) -> Loss | None:
     """The loss from this file that `loss` is, with or without options; None if it is another."""
     while isinstance(loss, partial):
         loss = loss.func
-    return loss if getattr(loss, "__module__", None) == __name__ else None
+    return loss if loss is globals().get(getattr(loss, "__name__", "")) else None
 
 
 def one_hot(labels: Array, classes: int) -> Array:

@@ -16,7 +16,6 @@ from .init import Seed, count
 from .module import Module
 from .optim import SGD, Adam, Optimizer
 from .predicting import speaking_of
-from .step import train_step
 
 
 def fit(
@@ -37,7 +36,7 @@ def fit(
     callback: Callable[[int, History], object] | None = None,
     progress: bool = True,
     seed: Seed = None,
-    jit: bool = False,
+    jit: bool | None = None,
 ) -> History:
     """Train a model on the rows of X and y. Ctrl-C stops it, and still returns the history.
 
@@ -49,6 +48,7 @@ def fit(
     schedule    schedule(epoch) gives that epoch's learning rate
     clip        the longest gradient to allow
     callback    callback(epoch, history), after each epoch; return True to stop
+    jit         compile the step; unless given, whenever that is safe and pays
 
     >>> model = Linear(1, 1, seed=0)
     >>> history = fit(model, [1, 2, 3], [3, 5, 7], lr=0.1, epochs=500, progress=False)
@@ -72,17 +72,20 @@ def fit(
     data, held_out, layout = prepare(model, X, y, validation, random)
     if optimizer is None or isinstance(optimizer, type):
         optimizer = (optimizer or Adam)(model, 0.01)
-    step = train_step(model, loss, optimizer, jit=jit, clip=clip)
+    trainer = Trainer(model, data, batch_size, random)
+    trainer.choose_steps(loss, optimizer, clip, jit, epochs)
     if lr is not None:
         optimizer.lr = lr
     history = History(loss=[])
-    trainer = Trainer(model, step, jit, data, batch_size, random)
     judge = Judge(model, loss, metrics, data, held_out, batch_size, patience, history)
     one_by_one = bool(judge.busy or schedule or callback)
 
     in_notebook = type(sys.stderr).__module__.startswith("ipykernel")  # which paints stderr red
     stream = sys.stdout if in_notebook else sys.stderr
     bar = tqdm(total=epochs, unit="epoch", disable=not progress, file=stream)
+    earlier = model._layout
+    if earlier != layout:
+        model._layout = layout
     try:
         with bar, _training(model), speaking_of(data.X, trainer.size):
             stride = 1
@@ -91,8 +94,6 @@ def fit(
                     optimizer.lr = schedule(epoch)
                 start = time.perf_counter()
                 trainer.run(min(stride, epochs - epoch), history.loss)
-                if model._layout != layout:  # only now that the data is known to fit
-                    model._layout = layout
                 if not one_by_one and time.perf_counter() - start < 0.02:
                     stride *= 4  # several epochs at a go, but never for long
                 judge.after_epoch()
@@ -112,6 +113,8 @@ def fit(
         raise advice.diverged(error, history, trainer.first, trainer.last) from None
     finally:
         judge.restore_best()
+        if not history.loss:  # the data may not even fit the model
+            model._layout = earlier
     advice.after_training(judge, trainer.first)
     return history
 

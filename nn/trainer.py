@@ -1,16 +1,29 @@
 """The inside of an epoch."""
 
 import math
+from collections import Counter
+from contextlib import suppress
+from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
+from autograd import TraceError
+
+from . import losses
 from .batchnorm import BatchNorm
+from .checks import early_steps
 from .data import Rows
 from .init import count
 from .integers import WANTS_INTEGERS, are_integers, as_indices
+from .layers import RBM
 from .module import Module
+from .optim import SGD, Adam, Optimizer
+from .step import train_step
 
+ENOUGH_STEPS = 500  # of one batch size: about as many as compiling needs in order to pay
+LARGE_BATCH = 2**20  # cells: beyond it, compiling takes much memory and gains little
 FIRST_ROWS = 8  # the loss of fewer may be small by luck, and all later ones would seem to grow
 
 
@@ -18,22 +31,10 @@ class Trainer:
     """Cuts the data into shuffled batches, and takes a step on each."""
 
     def __init__(
-        self,
-        model: Module,
-        step: Any,
-        compiled: bool,
-        data: Rows,
-        batch_size: int | None,
-        random: "np.random.Generator",
+        self, model: Module, data: Rows, batch_size: int | None, random: "np.random.Generator"
     ) -> None:
-        self.step, self.compiled, self.random = step, compiled, random
-        self.users_forward = not model._is_built_in()
+        self.model, self.random, self.users_forward = model, random, not model._is_built_in()
         self.given, self.data = data, (np.asarray(data.X, float), np.asarray(data.y, float))
-        if compiled:  # it computes in floats anyway, but may hand a step back to eager code
-            self.data = (
-                as_indices(data.X) if self.users_forward else self.data[0],
-                as_indices(data.y),
-            )
         self.n = n = len(data.X)
         self.size = n if batch_size is None else min(count("batch_size", batch_size), n)
         starts = list(range(0, n, self.size))
@@ -42,6 +43,36 @@ class Trainer:
             starts.pop()  # the last row joins the batch before it
         self.sizes = np.diff([*starts, n])
         self.first = self.last = math.nan  # the first loss, and the latest finite one
+
+    def choose_steps(
+        self,
+        loss: losses.Loss,
+        optimizer: Optimizer,
+        clip: float | None,
+        jit: bool | None,
+        epochs: int,
+    ) -> None:
+        """Choose the batch sizes to compile: never by the clock, so a seed gives the same bits."""
+        make = partial(train_step, self.model, loss, optimizer, clip=clip)
+        self.step, steps = make(), Counter(self.sizes.tolist())
+        self.to_compile = set(steps) if jit else set()
+        if jit is None and self._is_all_ours(loss, optimizer) and find_spec("llvmlite"):
+            small = [size for size in steps if size * self.data[0][0].size <= LARGE_BATCH]
+            self.to_compile = {size for size in small if steps[size] * epochs >= ENOUGH_STEPS}
+        self.refusals = () if jit else (TraceError, MemoryError)  # nobody asked, so go on eagerly
+        if self.to_compile:
+            self.compiled: Any = make(jit=True)
+            optimizer._held.steps = early_steps.STEPS  # counting them would outdate the trace
+            X = as_indices(self.given.X) if self.users_forward else self.data[0]
+            self.data = X, as_indices(self.given.y)  # for a step that is handed back to eager code
+
+    def _is_all_ours(self, loss: losses.Loss, optimizer: Optimizer) -> bool:
+        """Whether a step runs no code of the user's."""
+        if self.users_forward or type(optimizer) not in (SGD, Adam):
+            return False
+        of_an_rbm = isinstance(self.model, RBM) and loss == self.model.contrastive_divergence
+        is_patched = any(map(callable, vars(optimizer).values()))
+        return bool(of_an_rbm or losses.built_in(loss)) and not is_patched
 
     def run(self, epochs: int, record: list[float]) -> None:
         """Train, and record the mean loss of each epoch that was finished, come what may."""
@@ -68,10 +99,12 @@ class Trainer:
 
     def _steps(self, batches: np.ndarray | None, out: np.ndarray) -> None:
         """One step for each cell of `out`, on those rows of the data, or on all rows."""
-        if self.compiled and len(out):
-            self.step.loop(self.data, batches, out)
-            return
-        for i in range(len(out)):
+        size = self.n if batches is None else batches.shape[1]
+        if size in self.to_compile and len(out):
+            with suppress(*self.refusals):
+                return self.compiled.loop(self.data, batches, out)
+            self.to_compile.clear()
+        for i in np.flatnonzero(np.isnan(out)):
             rows = None if batches is None else batches[i]
             try:
                 out[i] = self._step(rows)

@@ -46,14 +46,18 @@ class Overwritten:
             self.check(read, at=saved[1] if op is index else ())
 
     def check(self, arrays: Iterable[Array], at: tuple[Any, ...] = ()) -> None:
-        for cells in arrays:
-            if cells.size and id(_block(cells)) in self.masks and self._mask_of(cells)[at].any():
-                raise TypeError(
-                    "The function changes an array in place, as in `u *= 3`, and then uses those "
-                    "cells under another name or through a view. A node never changes, so that "
-                    "would give another result than NumPy's. Write `u = u * 3`, and use or return "
-                    "the new `u`."
-                )
+        if self.reach(arrays, at):
+            raise TypeError(
+                "The function changes an array in place, as in `u *= 3`, and then uses those "
+                "cells under another name or through a view. A node never changes, so that "
+                "would give another result than NumPy's. Write `u = u * 3`, and use or return "
+                "the new `u`."
+            )
+
+    def reach(self, arrays: Iterable[Array], at: tuple[Any, ...] = ()) -> bool:
+        """Whether any cell of these arrays is among them."""
+        noted = [cells for cells in arrays if cells.size and id(_block(cells)) in self.masks]
+        return any(self._mask_of(cells)[at].any() for cells in noted)
 
     def _mask_of(self, cells: Array) -> Array:
         """The same view of the block's mask as these cells are of the block."""

@@ -1,9 +1,9 @@
 """jit: run the same code natively. All that knows about tracing is in this package.
 
 trace.py runs a function once while tape.py keeps the graph, backward pass included. simplify.py
-tidies that graph, lower.py turns it into instructions on one flat buffer, and machine.py runs
-those. watch.py notices when a trace is out of date. There is no calculus here: the rules made the
-graph.
+tidies that graph, lower.py groups it into kernels on one flat buffer, and kernels.py writes their
+code for LLVM. watch.py notices when a trace is out of date. There is no calculus here: the rules
+made the graph. docs/jit.md has a map of the files.
 """
 
 from collections.abc import Callable

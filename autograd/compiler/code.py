@@ -41,9 +41,10 @@ class Code(ir.IRBuilder):  # type: ignore[name-defined]
         room.type, room.align = POINTER, 64
         return room
 
-    def return_if(self, condition: Any, result: Any) -> None:
-        with self.if_then(condition, likely=False):
-            self.ret(result)
+    def when(self, a: Any, symbol: str, b: Any) -> Any:
+        """`if a < b:` and the like, for a `with`. A nan passes every test."""
+        test = self.fcmp_unordered if a.type == DOUBLE else self.icmp_signed
+        return self.if_then(test(symbol, a, b))
 
     def call_named(self, name: str, result: Any, *args: Any) -> Any:
         """Call one of LLVM's own functions, or one from C's library."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays.kernels import kernel
 from ..engine import Op
-from ..scalar import ops
+from ..scalar import ops, sums
 from ..scalar.kernels import SQRT_2
 from .lanes import UFUNCS, Lanes, from_c, intrinsic, multiply_add
 
@@ -18,9 +18,10 @@ ONE, ROOT_HALF = np.array([1, 1 / SQRT_2]).view(np.int64).tolist()  # the bits o
 
 
 def exp(x: Lanes) -> Lanes:
-    n, small = _split(_at_most(710, (x < -746).choose(-746, x)))  # beyond these: inf and 0
+    vanishes = x < -746  # as -inf in a mask does. A product that underflows would be slow
+    n, small = _split(vanishes.choose(0.0, _at_most(710, x)))
     half = n * 0.5 + WHOLE - WHOLE  # in two steps, since 2**n itself may not be a float
-    return (1 + small) * _two_to(half) * _two_to(n - half)
+    return vanishes.choose(0.0, (1 + small) * _two_to(half) * _two_to(n - half))
 
 
 def tanh(x: Lanes) -> Lanes:
@@ -60,27 +61,35 @@ def _at_most(limit: float, x: Lanes) -> Lanes:
 
 
 def _polynomial(x: Lanes, coefficients: list[float]) -> Lanes:
-    total = x.like(coefficients[-1])
-    for coefficient in reversed(coefficients[:-1]):
-        total = multiply_add(total, x, coefficient)
-    return total
+    """The odd and the even powers apart, so that neither waits for the other (Estrin's scheme)."""
+    if len(coefficients) == 1:
+        return x.like(coefficients[0])
+    square = x * x if len(coefficients) > 2 else x  # unused by a single coefficient
+    odd, even = (_polynomial(square, coefficients[i::2]) for i in (1, 0))
+    return multiply_add(x, odd, even)
 
 
 def _softplus(x: Lanes) -> Lanes:
     small = exp(-abs(x))
     rounded = 1 + small
-    return np.maximum(x, 0.0) + (log(rounded) + (small - (rounded - 1)) / rounded)
+    return (x > 0).choose(x, 0.0) + (log(rounded) + (small - (rounded - 1)) / rounded)
 
 
 def _normal_cdf(x: Lanes) -> Lanes:
     return 0.5 * from_c("erfc", -x / SQRT_2)
 
 
-ADD_PRODUCT = Op("add_product", lambda a, b, c: a * b + c)  # most of what scalar code does
+def _dot(*inputs: Lanes) -> Lanes:
+    """The bias comes last, but is the start of the sum: so a long sum can be cut into several."""
+    *factors, total = inputs
+    for a, b in zip(factors, factors[len(factors) // 2 :], strict=False):
+        total = total + a * b
+    return total
+
 
 UFUNCS.update({np.exp: exp, np.log: log, np.tanh: tanh})
 FORMULAS: dict[Op, Callable[..., Lanes]] = {op: kernel(op) for op in ops.TABLE} | {
-    ADD_PRODUCT: ADD_PRODUCT.forward,
+    sums.dot: _dot,
     ops.where: Lanes.choose,
     ops.relu: lambda x: (x <= 0).choose(0.0, x),
     ops.leaky_relu: lambda x, slope: (x > 0).choose(x, slope * x),

@@ -5,6 +5,7 @@ maximum or a matrix product does. Then it takes some elementwise steps, and stor
 It runs once for each row of a table, which says where in the buffer its operands start.
 """
 
+import math
 from contextlib import ExitStack
 from functools import reduce
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from .formulas import FORMULAS
 from .lanes import Lanes, multiply_add
 
 ROWS, COLUMNS, DEPTH = -3, -2, -1  # the last three axes. A vector lies along the columns
-NEUTRAL = {ops.add: 0.0, ops.maximum: -float("inf"), ops.minimum: float("inf")}
+NEUTRAL = {ops.add: 0.0, ops.maximum: -math.inf, ops.minimum: math.inf}
 
 
 class Formula(NamedTuple):
@@ -96,8 +97,9 @@ def _operands(kernel: Kernel, code: Code, row: Any) -> list[Cursor]:
     pointers = [code.at(buffer, start) for start in starts]
     if lookup := kernel.lookup:
         number = code.load(pointers.pop(), typ=DOUBLE)
-        code.return_if(code.fcmp_unordered("<", number, DOUBLE(0)), INT(1))  # or nan
-        code.return_if(code.fcmp_unordered(">=", number, DOUBLE(lookup.rows)), INT(1))
+        for symbol, limit in (("<", 0), (">=", lookup.rows)):
+            with code.when(number, symbol, DOUBLE(limit)):
+                code.ret(INT(1))
         cells = code.mul(code.fptosi(number, INT), INT(lookup.stride))
         for i in lookup.operands:
             pointers[i] = code.at(pointers[i], cells)
@@ -139,4 +141,5 @@ def _finish(formula: Formula, values: list[Lanes], stores: list[Cursor]) -> None
         total = reduce(FORMULAS[ops.add], [values[i] for i in formula.checks])
         code, zero = total.code, total - total  # but nan for inf and nan
         bad = code.bitcast((zero != zero).value, ir.IntType(total.width))
-        code.return_if(code.icmp_unsigned("!=", bad, bad.type(0)), INT(1))
+        with code.when(bad, "!=", bad.type(0)):
+            code.ret(INT(1))

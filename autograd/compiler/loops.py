@@ -87,16 +87,10 @@ def _tile(
         vectors = math.ceil(width / lanes)
         loads = sum((rows if x[ROWS] else 1) * (vectors if x[axis] else 1) for x in factors)
         cycles = max(rows * vectors, loads, LATENCY) + 1 if factors else vectors + 0.5
-        return (
-            math.ceil(height / rows)
-            * (n // width + (n % width if deep else n % width > 0))
-            * cycles
-        )
+        tiles = math.ceil(height / rows) * (n // width + (n % width if deep else n % width > 0))
+        return tiles * cycles if (rows + 1) * vectors < registers else math.inf
 
     widths = [w * lanes for w in ((1, 2, 4) if factors else (1, 2)) if w * lanes <= n] or [n]
-    room = registers * 3 // 4 * lanes
-    tiles = [
-        (rows, w) for w in widths for rows in range(1, min(height, room // max(w, lanes), 12) + 1)
-    ]
+    tiles = [(rows, width) for width in widths for rows in range(1, min(height, 12) + 1)]
     rows, width = min(tiles, key=cost)
     return (rows, 1, width) if deep else (rows, width, 1)

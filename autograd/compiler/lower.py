@@ -36,12 +36,14 @@ class NumPyCall(NamedTuple):
 
 
 class Lowering:
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: Memory, terms: list[Term]) -> None:
         self.memory = memory
         self.calls: list[NativeCall | NumPyCall] = []
         self.table = array("i")
+        for term in terms:
+            self._lower(term)
 
-    def lower(self, term: Term) -> None:
+    def _lower(self, term: Term) -> None:
         """Give the term its place, unless it can wait to be done on the way by one of its users."""
         if term.kind is Kind.NUMBER:
             self._number(term)
@@ -133,10 +135,10 @@ class Lowering:
             place = self.memory.new(term.shape)
         elif term.op is indexing.scatter:
             place = self._scatter(places, *term.params)
+        elif term.op is broadcast:
+            place = np.broadcast_to(places[0], term.shape)
         else:
-            place = (np.broadcast_to if term.op is broadcast else term.op.forward)(
-                *places, *term.params
-            )
+            place = term.op.forward(*places, *term.params)
         only_moved = all(user.kind is Kind.MOVE for user in term.users)
         term.place = int(place) if not term.shape else place if only_moved else self._strided(place)
 
@@ -154,17 +156,19 @@ class Lowering:
         """One source for each cell is only a move. Any further ones are added to that."""
         cells = np.arange(math.prod(shape)).reshape(shape)
         targets = np.concatenate([np.ravel(cells[at]) for at in indices])
-        sources = np.concatenate([[0], *[place.ravel() for place in places]]).astype(np.int32)
+        sources = np.concatenate([place.ravel() for place in places])
+        targets, sources = targets[sources != 0], sources[sources != 0]
         chosen = np.zeros(cells.size, int)
-        chosen[targets] = numbers = np.arange(1, len(sources))
-        further = numbers[chosen[targets] != numbers]
-        if not further.size:
-            return sources[chosen].reshape(shape)
-        out = self._gathered(sources[chosen].reshape(shape or (1,)))
-        further = further[np.argsort(sources[further], kind="stable")]
-        sums = out.ravel()[targets[further - 1]]
-        self._in_pieces(ops.add, [sums, sources[further], sums])
-        return out.reshape(shape)
+        chosen[targets] = np.arange(len(sources))
+        further = np.flatnonzero(chosen[targets] != np.arange(len(sources)))
+        place = np.zeros(cells.size, np.int32)
+        place[targets] = sources[chosen[targets]]
+        if further.size:
+            place = self._gathered(place.reshape(shape or (1,)))
+            further = further[np.argsort(sources[further], kind="stable")]
+            sums = place.ravel()[targets[further]]
+            self._in_pieces(ops.add, [sums, sources[further], sums])
+        return place.reshape(shape)
 
     def _look_up(self, term: Term) -> None:
         """`take` copies the rows that its ids name, and `put` adds to them."""
@@ -184,7 +188,8 @@ class Lowering:
         self, op: Op, columns: list[Place], by: Place = None, lookup: Lookup | None = None
     ) -> None:
         """An op on cells from anywhere. The columns list its inputs, and then its output."""
-        for width, starts in pieces(*columns):
+        ends = [by + np.arange(by.size)] if lookup else []  # a run ends where its id does
+        for width, starts in pieces(*columns, *ends):
             kernel = _flat(op, len(columns) - 1, width, False)._replace(lookup=lookup)
             table = np.stack([x[starts] for x in ([*columns, by] if lookup else columns)], axis=1)
             self._call(kernel, table.ravel().tolist(), len(starts))

@@ -39,6 +39,10 @@ class Memory:
             return block.reshape(shape)
         return block.reshape([shape[i] for i in order]).transpose(np.argsort(order))
 
+    def allocate(self) -> np.ndarray:
+        room = np.zeros(self.size + 2 * LINE)
+        return room[-room.ctypes.data // 8 % LINE :]  # it starts on a cache line
+
     def is_strided(self, place: Place) -> bool:
         return np.size(place) <= 1 or id(place.base) in self.blocks
 
@@ -60,7 +64,7 @@ def order_of_runs(place: np.ndarray) -> list[int]:
 
 
 def pieces(*columns: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """Cut the runs that all of these share into a few fixed widths. Gives where the pieces start."""
+    """Cut the runs that these all share into a few fixed widths. Gives where the pieces start."""
     n = len(columns[0])
     breaks = np.any([np.diff(column, prepend=-2) != 1 for column in columns], axis=0)
     starts = np.flatnonzero(breaks)

@@ -5,8 +5,9 @@ they change sides only if every check has passed. So a run that fails, or is int
 changed nothing, and one that succeeds has nothing to copy.
 """
 
-import ctypes
 import threading
+import time
+from ctypes import addressof
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,10 @@ from ..arrays.ieee import quiet
 from ..arrays.tensor import Tensor
 from ..engine import Node
 from ..scalar import ops
-from .lower import Lowering, NativeCall, NumPyCall
-from .machine import DONE, Call, Feed, State, compiled, runner
+from .lower import Lowering, NativeCall
+from .machine import compiled
 from .places import LINE, Memory, Place, first, strides
+from .runner import DONE, Call, Feed, State, runner
 from .simplify import Graph
 from .tape import Tape
 
@@ -35,57 +37,51 @@ class Program:
         """`changes` and `grads` give leaves their new `.data` and `.grad`."""
         graph, memory = Graph(inputs, tape.start), Memory()
         shown = {leaf: grad for leaf, grad in grads.items() if grad is not None}
-        groups = [tape.draws, outputs, list(shown.values()), tape.finite, tape.true]
-        draws, wanted, slopes, finite, true = map(graph.add, groups)
+        groups = [tape.draws, outputs, shown.values(), tape.finite, tape.true, changes]
+        draws, outs, slopes, finite, true, olds = map(graph.add, groups)
         graph.in_update = True
-        olds, news = graph.add(list(changes)), graph.add(list(changes.values()))
+        news = graph.add(changes.values())
 
-        for old in olds:
+        for old in olds:  # the first homes, and then the second ones in the same pattern
             old.place = memory.new(old.shape)
-        self._half = memory.size + -memory.size % LINE  # from a weight's first home to its second
+        self._half = memory.size + -memory.size % LINE if changes else 0
         memory.size = self._half + 1
         news = [graph.put(new, memory.new(old.shape)) for old, new in zip(olds, news, strict=True)]
         memory.size = 2 * self._half + 1
-        given = [graph.of[node] for node in inputs]
-        for term in [*given, *graph.captured.values(), *[x for x, _ in graph.constants.values()]]:
+        given = graph.add(inputs)
+        for term in [*given, *graph.captured.values(), *graph.constants]:
             term.place = memory.new(term.shape) if term.place is None else term.place
         draws, outs, slopes = (
-            [graph.put(x, memory.new(x.shape)) for x in group] for group in (draws, wanted, slopes)
+            [graph.put(x, memory.new(x.shape)) for x in group] for group in (draws, outs, slopes)
         )
         inverses = [graph.new(ops.div, [graph.one, x], x.shape) for x in true]  # finite unless 0
         graph.check([*outs, *news, *finite, *inverses])
         for term in draws:
             term.level = 0  # before anything can fail
-        code = Lowering(memory)
-        for term in graph.finish():
-            code.lower(term)
+        code = Lowering(memory, graph.finish())
 
-        room = np.zeros(memory.size + 2 * LINE)
-        self._buffer = room[-room.ctypes.data // 8 % LINE :]  # on a cache line
-        for term, data in graph.constants.values():
+        self._buffer = memory.allocate()
+        for term, data in graph.constants.items():
             self._view(term.place)[...] = data
-        self.inputs, self.outputs, self.draws = (
-            [self._view(term.place) for term in group] for group in (given, outs, draws)
+        self.inputs, self.outputs, self.draws, views = (
+            [self._view(term.place) for term in group] for group in (given, outs, draws, slopes)
         )
-        views = {leaf: self._view(x.place) for leaf, x in zip(shown, slopes, strict=True)}
-        self._grads = [(leaf, views.get(leaf)) for leaf in grads]
+        self._grads = list((dict.fromkeys(grads) | dict(zip(shown, views, strict=True))).items())
         self.captured, self.lock = list(graph.captured), threading.Lock()
-        homes = []
-        for leaf, term in graph.captured.items():
-            home = self._view(term.place)
-            homes.append((leaf, (home, self._view(term.place, 1) if leaf in changes else home)))
-        self._tensors = [(x.storage, pair) for x, pair in homes if isinstance(x, Tensor)]
-        self._values = [(x, pair) for x, pair in homes if not isinstance(x, Tensor)]
-        changed = [(x, pair) for x, pair in homes if x in changes]
-        self._new_tensors = [(x.storage, pair) for x, pair in changed if isinstance(x, Tensor)]
-        self._new_values = [(x, pair) for x, pair in changed if not isinstance(x, Tensor)]
+        homes = {leaf: [self._view(term.place)] * 2 for leaf, term in graph.captured.items()}
+        for leaf, old in zip(changes, olds, strict=True):
+            homes[leaf][1] = self._view(old.place, side=1)
+        self._reads, self._writes = _by_kind(homes), _by_kind({x: homes[x] for x in changes})
         self._link(code)
 
     def _on_side(self, side: int, positions: Any) -> Any:
+        """On side 1, the two homes of each weight have changed places."""
         half = self._half * side
-        return positions + half * (positions > 0) * (
-            (positions <= half) * 2 - (positions <= 2 * half)
+        up, down = (
+            (positions > 0) & (positions <= half),
+            (positions > half) & (positions <= 2 * half),
         )
+        return positions + half * up - half * down
 
     def _view(self, place: Place, side: int = 0) -> Array:
         start, steps = self._on_side(side, first(place)), strides(np.asarray(place))
@@ -95,48 +91,38 @@ class Program:
         """Compile the kernels, and list the calls with their addresses, once for each side."""
         self._kernels = compiled({x.kernel for x in code.calls if isinstance(x, NativeCall)})
         table = np.array(code.table, np.int32)
-        self._tables = (
-            table,
-            self._on_side(1, table).astype(np.int32)
-            if self._new_tensors or self._new_values
-            else table,
-        )
-        self._calls = (Call * len(code.calls) * 2)()
-        self._jobs = {}
-        for side, table in enumerate(self._tables):
-            address = table.ctypes.data
+        self._tables = table, self._on_side(1, table).astype(np.int32) if self._half else table
+        self._calls, self._jobs = (Call * len(code.calls) * 2)(), {}
+        for side, start in enumerate(table.ctypes.data for table in self._tables):
             for i, call in enumerate(code.calls):
-                if isinstance(call, NumPyCall):
-                    self._jobs[side, i] = call.function, [self._view(x, side) for x in call.places]
+                if isinstance(call, NativeCall):
+                    address = self._kernels[call.kernel].address
+                    self._calls[side][i] = Call(address, start + 4 * call.start, call.rows)
                 else:
-                    kernel = self._kernels[call.kernel].address
-                    self._calls[side][i] = kernel, address + 4 * call.start, call.rows
-        start = self._buffer.ctypes.data
-        self._once = State(start, ctypes.addressof(self._calls), len(code.calls))
-        self._once.steps, self._once.loss, self._once.losses = 1, start, start
-        self._run, self._side = runner(), 0
+                    self._jobs[side, i] = call.function, [self._view(x, side) for x in call.places]
+        zero = self._buffer.ctypes.data  # a single run copies this cell to itself, for a loss
+        self._once = State(zero, addressof(self._calls), len(code.calls), 1, zero, zero)
+        self._run, self._side, self._pace = runner(), 0, 1
 
     def run(self, state: State | None = None) -> bool:
         """Run on what is in `inputs`. False means that a check failed."""
-        state, side = state or self._once, self._side
-        for storage, homes in self._tensors:
+        state, side, (tensors, values) = state or self._once, self._side, self._reads
+        for storage, homes in tensors:
             if storage.latest is not homes[side]:
                 storage.copy_to(homes[side])
-        for leaf, homes in self._values:
+        for leaf, homes in values:
             homes[side][...] = leaf.peek()
-        state.side, state.next, state.step, status = side, 0, 0, None
+        state.side, state.step, status = side, 0, None
         try:
-            status = self._run(ctypes.addressof(state))
+            status = self._run(addressof(state), 0)
             if status >= 0:
                 status = self._with_numpy(state, status)
         finally:
-            if state.step and (
-                self._new_tensors or self._new_values
-            ):  # a loop may have got part of the way
-                side = self._side = state.side
-                for storage, homes in self._new_tensors:
+            if state.step:  # a loop may have got part of the way
+                self._side, (tensors, values) = (side := state.side), self._writes
+                for storage, homes in tensors:
                     storage.pin(homes[side])
-                for leaf, homes in self._new_values:
+                for leaf, homes in values:
                     leaf.assign(homes[side].item())
             for leaf, grad in self._grads:
                 leaf.assign_grad(grad if status == DONE else None)
@@ -147,20 +133,27 @@ class Program:
         while call >= 0:
             function, arrays = self._jobs[state.side, call]
             function(*arrays)
-            state.next = call + 1
-            call = self._run(ctypes.addressof(state))
+            call = self._run(addressof(state), call + 1)
         return call
 
-    def loop(self, data: tuple[Array, ...], batches: Array | None, losses: Array) -> int:
-        """Take a step for each cell of `losses`, until one fails. Returns how many were taken."""
-        state, feeds = State.from_buffer_copy(self._once), (Feed * 2)()
-        state.steps, state.feeds = len(losses), ctypes.addressof(feeds)
+    def loop(
+        self, data: tuple[Array, ...], batches: Array | None, losses: Array
+    ) -> tuple[int, bool]:
+        """Fill `losses` for a moment, so that Ctrl-C is answered. Gives (steps, none failed)."""
+        state, feeds, start = State.from_buffer_copy(self._once), (Feed * 2)(), time.perf_counter()
+        state.steps, state.feeds = min(len(losses), self._pace), addressof(feeds)
         state.loss, state.losses = self.outputs[0].ctypes.data, losses.ctypes.data
         for i, (view, array) in enumerate(zip(self.inputs, data, strict=True)):
             if batches is None:
                 view[...] = array
             else:
-                feeds[i] = array.ctypes.data, view.ctypes.data, view[0].nbytes
+                feeds[i] = Feed(array.ctypes.data, view.ctypes.data, view[0].nbytes)
                 state.batches, state.batch_size = batches.ctypes.data, len(view)
-        self.run(state)
-        return state.step
+        is_done = self.run(state)
+        self._pace = 1 + int(state.step * 0.02 / (time.perf_counter() - start + 1e-6))
+        return state.step, is_done
+
+
+def _by_kind(homes: dict[Node, list[Array]]) -> tuple[list[Any], list[Any]]:
+    tensors = [(leaf.storage, pair) for leaf, pair in homes.items() if isinstance(leaf, Tensor)]
+    return tensors, [(leaf, pair) for leaf, pair in homes.items() if not isinstance(leaf, Tensor)]

@@ -4,6 +4,7 @@ Compound ops are opened up, steps that do nothing (`x * 1`, `x + 0`) are dropped
 that is only ever added becomes part of its sum.
 """
 
+from collections.abc import Collection
 from functools import reduce
 from typing import Any
 
@@ -13,11 +14,10 @@ from ..arrays import reductions
 from ..arrays.apply import as_tensor
 from ..arrays.cells import Cell
 from ..arrays.indexing import index
-from ..arrays.ops import ArrayOp
+from ..arrays.ops import ArrayOp, reshape
 from ..calculus.walks import ancestors
 from ..engine import Node, Op
 from ..scalar import ops, sums
-from .formulas import ADD_PRODUCT
 from .places import Place
 from .tape import TraceError
 from .terms import Kind, Term
@@ -30,17 +30,19 @@ class Graph:
         self.captured: dict[Node, Term] = {}
         self.of: dict[Node, Term] = {node: Term(None, [], node.shape) for node in inputs}
         self.in_update = False  # an optimiser's arithmetic may round otherwise, if that is quicker
-        self.constants: dict[object, tuple[Term, Any]] = {}
+        self.constants: dict[Term, Any] = {}
+        self._known: dict[object, Term] = {}
         self._relus: dict[Term, Term] = {}
         self.one, self.zero = self.constant(1.0), self.constant(0.0)
 
     def constant(self, data: Any) -> Term:
         key = float(data).hex() if isinstance(data, float) else id(data)
-        if key not in self.constants:
-            self.constants[key] = Term(None, [], np.shape(data)), data
-        return self.constants[key][0]
+        if key not in self._known:
+            self._known[key] = Term(None, [], np.shape(data))
+            self.constants[self._known[key]] = data
+        return self._known[key]
 
-    def add(self, roots: list[Any]) -> list[Term]:
+    def add(self, roots: Collection[Any]) -> list[Term]:
         """Take in nodes, with all that they depend on."""
         for node in ancestors(roots, lambda node: () if node in self.of else node.operands):
             if node not in self.of:
@@ -77,7 +79,7 @@ class Graph:
     def _plainest(
         self, op: Op, inputs: list[Term], shape: tuple[int, ...], params: tuple[Any, ...] = ()
     ) -> Term:
-        if op in (ops.identity, ops.detach):
+        if op in (ops.identity, ops.detach) or (op is reshape and shape == inputs[0].shape):
             return inputs[0]
         if op is ops.power and inputs[1] is self.constant(2.0):
             op, inputs = ops.mul, [inputs[0], inputs[0]]
@@ -123,13 +125,16 @@ class Graph:
     def finish(self) -> list[Term]:
         """The terms that are needed, level by level, with those of one op side by side."""
         for term in self._needed():
-            if term.op is reductions.total or (term.op is ops.add and not term.shape):
-                for x in term.inputs[::-1]:
-                    if x.op is ops.mul and x.is_private():
-                        term.inputs = [*x.inputs, *[y for y in term.inputs if y is not x]]
-                        term.op = ADD_PRODUCT if term.op is ops.add else term.op
-                        break
-        return sorted(self._needed(), key=lambda x: (x.level, x.op.name, x.checked))
+            product = [x for x in term.inputs if x.op is ops.mul and x.is_private()][-1:]
+            if product and term.op is reductions.total and term.kind is Kind.FOLD:
+                term.inputs = product[0].inputs
+            elif product and term.op is ops.add and not term.shape:
+                (a, b), (total,) = product[0].inputs, (x for x in term.inputs if x not in product)
+                goes_on = total.op is sums.dot and total.is_private() and len(total.inputs) < 9
+                *factors, bias = total.inputs if goes_on else [total]
+                n = len(factors) // 2
+                term.op, term.inputs = sums.dot, [*factors[:n], a, *factors[n:], b, bias]
+        return sorted(self._needed(), key=lambda x: (x.level, x.op.name, len(x.inputs), x.checked))
 
     def _needed(self) -> list[Term]:
         needed = []

@@ -44,9 +44,11 @@ class CompiledStep:
     def loop(self, data: tuple[Array, Array], batches: Array | None, losses: Array) -> None:
         """A step for each cell of `losses`: on those rows of (X, y), or on all rows."""
         floats = tuple(np.ascontiguousarray(array, float) for array in data)
+        if losses.ndim != 1 or losses.dtype != float or not losses.flags.carray:
+            raise ValueError("The losses need a flat, writable array of floats.")
         if batches is not None:
-            batches, n = np.ascontiguousarray(batches, np.int64), min(map(len, data))
-            if len(batches) != len(losses) or batches.min() < 0 or batches.max() >= n:
+            batches, n = np.array(batches, np.int64, order="C"), min(map(len, data))
+            if batches.shape[:-1] != losses.shape or batches.min() < 0 or batches.max() >= n:
                 raise ValueError("Each loss needs one batch of row numbers within the data.")
 
         def batch(i: int) -> tuple[Array, Array]:
@@ -54,11 +56,13 @@ class CompiledStep:
 
         done = 0
         while done < len(losses):
+            steps, is_well = 0, False
             if program := self._program(*batch(done)):
                 with program.lock:
                     rest = None if batches is None else batches[done:]
-                    done += program.loop(floats, rest, losses[done:])
-            if done < len(losses):
+                    steps, is_well = program.loop(floats, rest, losses[done:])
+            done += steps
+            if not is_well:
                 losses[done] = self._redo(program, *batch(done))
                 done += 1
 

@@ -19,6 +19,7 @@ from ..arrays.ops import ArrayOp
 from ..arrays.tensor import Tensor
 from ..engine import Node, Op, birthdays
 from ..scalar import ops
+from ..scalar.convert import REAL
 from ..scalar.modes import Observer, muted, observer, setting
 
 T = TypeVar("T")
@@ -99,6 +100,17 @@ class Tape(Observer):
             with setting(muted, True):  # a column of rows by a row of columns is fine
                 rows = rows * n + part + n * ops.less(part, 0)
         return take(tensor.reshape(math.prod(picked), *rest), self.as_plain(rows))
+
+
+def is_data(x: object) -> bool:
+    """Numbers and arrays may change from call to call. Anything else is a setting."""
+    numeric = isinstance(x, REAL) or hasattr(type(x), "__array__")
+    return numeric and not isinstance(x, (bool, np.bool_, str))
+
+
+def is_table(x: object) -> bool:
+    """Whether this is data with methods of its own, as pandas's is."""
+    return is_data(x) and type(x) is not np.ndarray and not isinstance(x, (REAL, Node))
 
 
 def _gives_booleans(op: Op, operands: tuple[Any, ...]) -> bool:

@@ -12,18 +12,18 @@ import numpy as np
 from numpy import ndarray
 
 from .. import hooks
-from ..arrays.aliases import as_on_arrays
+from ..arrays.aliases import Overwritten, as_on_arrays, overwritten
 from ..arrays.apply import as_tensor
 from ..arrays.comparisons import is_mask
 from ..arrays.convert import as_array, holds_nodes, numbers
 from ..arrays.tensor import Tensor
 from ..calculus.calls import nested
-from ..engine import Node, Value
-from ..scalar.convert import REAL
+from ..engine import Node, Value, birthdays
 from ..scalar.modes import muted, no_grad, observer, setting
 from ..trees import leaves, rebuild, tree_map
 from .program import Program
-from .tape import Tape, TraceError, replay
+from .rehearsal import rehearse
+from .tape import Tape, TraceError, is_data, is_table, replay
 from .watch import Watch
 
 MAX_PROGRAMS = 8  # for each function; the oldest goes first
@@ -58,7 +58,7 @@ class Compiled:
         return traced
 
     def _trace(self, args: object) -> Traced:
-        settings = [x for x in leaves(args) if not _is_data(x)]
+        settings = [x for x in leaves(args) if not is_data(x)]
         for _ in range(2):  # the first run may set things up, such as a layer's neurons
             watch = Watch(self.describe, *settings)
             luck, tape = watch.luck(), Tape()
@@ -82,6 +82,8 @@ class Compiled:
             )
         with setting(hooks.observer, tape), setting(muted, True):
             outputs = tree_map(_opened, outputs)
+        rehearse(self.describe, args, outputs, tape)
+        with setting(hooks.observer, tape), setting(muted, True):
             results = [x for x in leaves(outputs) if isinstance(x, Node)]
             program = Program(tape, inputs, results, tape.stored | changes, grads)
             views = iter(program.outputs)
@@ -94,15 +96,25 @@ class Compiled:
 
 def jit(fn: Callable) -> Callable:
     def describe(*args: Any, **kwargs: Any) -> tuple:
-        with no_grad():  # the results are plain numbers, so no gradient can go back through them
-            return as_on_arrays(fn, hooks.observer.get().start)(*args, **kwargs), {}, {}
+        given, tape = (args, kwargs), hooks.observer.get()
+        before, changes = tree_map(id, given), Overwritten(tape.start if tape else next(birthdays))
+        arrays = [x.peek() for x in leaves(given) if isinstance(x, Tensor)]
+        with no_grad(), setting(overwritten, changes):  # no gradient goes back through a result
+            results = as_on_arrays(fn, changes.start)(*args, **kwargs)
+        if tree_map(id, given) != before or changes.reach(arrays):
+            raise TraceError(
+                "jit cannot compile a function that changes its arguments, as `w -= step` or "
+                "`d[key] = new` does: the caller would not see the change. Write `w = w - step`, "
+                "and return the new values."
+            )
+        return results, {}, {}
 
     compiled = Compiled(describe)
 
     @wraps(fn, updated=())
     def run(*args: Any, **kwargs: Any) -> Any:
         data: list = []
-        key = _signature(args, data), _signature(kwargs, data) if kwargs else None
+        key = _signature((args, kwargs) if kwargs else [args], data, [])
         if observer() or nested.get() or any(x is None for x in data):
             return fn(*args, **kwargs)  # part of a larger graph, which must see every op
         draws = []
@@ -114,41 +126,42 @@ def jit(fn: Callable) -> Callable:
                 if program.run():
                     return rebuild(form, [read() for read in readers])
                 draws = [view.copy() for view in program.draws]
-        tape = Tape(one_off=True)
-        with setting(hooks.observer, tape), setting(replay, draws), no_grad():
-            args, kwargs = tree_map(partial(_as_node, tape), (args, kwargs))
-            outputs = tree_map(_opened, fn(*args, **kwargs))
+        given = args, kwargs
+        has_table = any(map(is_table, leaves(given)))  # which has its own ways with nan
+        tape = None if has_table else Tape(one_off=True)
+        with setting(hooks.observer, tape), setting(replay, draws):
+            args, kwargs = tree_map(partial(_as_node, tape), given) if tape else given
+            outputs = tree_map(_opened, describe(*args, **kwargs)[0])
             return tree_map(lambda x: _reader(x, numbers(x))(), outputs)
 
     return run
 
 
-def _is_data(x: object) -> bool:
-    """Numbers and arrays may change from call to call. Anything else is a setting."""
-    numeric = isinstance(x, REAL) or hasattr(type(x), "__array__")
-    return numeric and not isinstance(x, (bool, np.bool_, str))
-
-
-def _signature(x: object, data: list) -> object:
+def _signature(x: Any, data: list, indexes: list) -> object:
     """What a program depends on in its arguments. Their numbers go to `data`; a node gives None."""
     if type(x) is ndarray and x.dtype.kind in "iuf":
         data.append(x)
         return x.shape, False
     if isinstance(x, (tuple, list)):
-        return type(x), *[_signature(item, data) for item in x]
+        return type(x), *[_signature(item, data, indexes) for item in x]
     if isinstance(x, dict):
-        return dict, *[(key, _signature(item, data)) for key, item in x.items()]
+        return dict, *[(key, _signature(item, data, indexes)) for key, item in x.items()]
     if isinstance(x, Node) or (type(x) is ndarray and holds_nodes(x)):
         data.append(None)
         return Node
-    if _is_data(x):
-        data.append(x if type(x) is float else as_array(x, "an argument", copy=False))
-        return ((), False) if type(x) is float else (data[-1].shape, is_mask(x), *_columns(x))
+    if type(x) is float:
+        data.append(x)
+        return float
+    if is_data(x):
+        data.append(as_array(x, "an argument", copy=False))
+        indexes += [x.index] if hasattr(x, "axes") else []
+        lines_up = not indexes or indexes[-1].equals(indexes[0])  # pandas pairs rows by their index
+        return type(x), data[-1].shape, is_mask(x), lines_up, *_columns(x)
     return (type(x), x) if isinstance(x, (str, bool, np.bool_)) else (type(x), id(x))
 
 
 def _as_node(tape: Tape, x: object) -> object:
-    if not _is_data(x):
+    if not is_data(x):
         return x
     array = as_array(x, "an argument")
     node = Tensor.around(array) if array.ndim else Value(array, requires_grad=False)
@@ -165,7 +178,7 @@ def _columns(x: object) -> tuple[str, ...]:
 def _opened(x: object) -> object:
     if isinstance(x, np.ndarray) and holds_nodes(x):
         return as_tensor(x)
-    if not isinstance(x, (Node, str, type(None))) and not _is_data(x) and type(x) is not bool:
+    if not isinstance(x, (Node, str, type(None))) and not is_data(x) and type(x) is not bool:
         raise TraceError(
             f"A compiled function can return numbers, arrays, and lists, tuples or dicts of them, "
             f"but not a {type(x).__name__}."

@@ -4,12 +4,10 @@ import itertools
 import math
 import os
 import random
-import shutil
 import subprocess
 import sys
 import threading
 import types
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,18 +17,20 @@ from programs import make_inputs, scalar_program, tensor_program
 from records import ELEMENTWISE, RECORDS, name
 
 import autograd as ag
+import nn
 from autograd import Tensor, TraceError, Value, grad, jit, value_and_grad
 from autograd.arrays import as_tensor
 from autograd.calculus import leaves
-from autograd.compiler import lower
+
+pytest.importorskip("llvmlite")
+
+from autograd.compiler.program import Program
 from autograd.compiler.trace import MAX_PROGRAMS, Compiled
 
 
 @pytest.fixture(autouse=True)
 def traces(monkeypatch):
     """Every trace that is made, and every run that fell back to eager code."""
-    from autograd.compiler.program import Program
-
     seen = types.SimpleNamespace(made=[], failed=0)
     trace, run = Compiled._trace, Program.run
 
@@ -112,9 +112,8 @@ def test_sums_of_products_fuse_and_keep_their_order(traces):
 
     fast = jit(f)
     assert fast([1.0] * 50, [1.0, 1e17, -1e17] + [0.5] * 47) == 23.5
-    kinds = traces.made[0][1]._code[:, 0].tolist()
-    assert kinds.count(lower.DOTS) == 1
-    assert lower.MAP not in kinds
+    steps = {op.name for x in traces.made[0].program._kernels for op, _ in x.formula.steps}
+    assert steps == {"mul", "dot"}
     assert jit(lambda a, b, c: a + (b + c))(1.0, 1e17, -1e17) == 1
 
 
@@ -295,25 +294,17 @@ def test_threads_share_a_function():
 PROGRAM = "import autograd as ag; print(ag.jit(ag.grad(lambda x: x * x))(3.0))"
 
 
-def test_without_numba_it_gives_the_install_command():
-    code = f"import sys; sys.modules['numba'] = None; {PROGRAM}"
+def test_without_llvmlite_it_gives_the_install_command():
+    code = f"import sys; sys.modules['llvmlite'] = None; {PROGRAM}"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert 'pip install ".[jit]"' in done.stderr
 
 
-@pytest.mark.parametrize("writable", [True, False])
-def test_two_processes_at_once_even_with_nowhere_to_cache(tmp_path, writable):
-    source = Path(ag.__file__).parent
-    shutil.copytree(source, tmp_path / "autograd", ignore=shutil.ignore_patterns("__pycache__"))
-    if not writable:  # a file in the folder's place stops even root
-        (tmp_path / "autograd" / "compiler" / "__pycache__").touch()
-        (tmp_path / "home").touch()
-    home = str(tmp_path / "home")
-    env = {**os.environ, "HOME": home, "XDG_CACHE_HOME": home, "NUMBA_CACHE_DIR": ""}
-    command = [sys.executable, "-c", PROGRAM]
-    children = [subprocess.Popen(command, env=env, stdout=subprocess.PIPE) for _ in range(2)]
-    assert [child.communicate()[0].strip() for child in children] == [b"6.0"] * 2
-    assert any(tmp_path.rglob("*.nbi")) == writable
+def test_it_needs_neither_scipy_nor_a_file(tmp_path):
+    code = f"import sys; sys.modules['scipy'] = sys.modules['numba'] = None; {PROGRAM}"
+    env = {**os.environ, "HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-c", code], env=env).strip() == b"6.0"
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
@@ -395,3 +386,87 @@ def test_state_behind_methods_modules_and_keys(monkeypatch):
     for supply in (iter([1, 2]), (k for k in [1, 2]), map(float, [1, 2])):
         with pytest.raises(TraceError, match="iterator"):
             jit(lambda x, supply=supply: x * next(supply))(1.0)
+
+
+TABLE = pd.DataFrame({"a": [1.0, 2.0, 6.0], "b": [10.0, 20.0, 60.0]})
+
+
+@pytest.mark.parametrize(
+    ("f", "given"),
+    [
+        (lambda d: d - d.mean(), TABLE),
+        (lambda d: d - d.mean(), TABLE - TABLE.mean()),  # which would hide the difference
+        (lambda d: d.sum(), TABLE),
+        (lambda s: s / s.std(), TABLE["a"]),
+        (lambda x: x + np.random.default_rng().normal(size=3), X3),
+        (lambda x: x * 2 if isinstance(x, np.ndarray) else x, X3),
+        (lambda x: x * 2 if isinstance(x, float) else x, 1.0),
+    ],
+)
+def test_a_trace_that_differs_from_a_plain_call_is_refused(f, given):
+    with pytest.raises(TraceError, match="plain call"):
+        jit(f)(given)
+
+
+def test_tables_give_what_pandas_gives():
+    add, centre, a = jit(lambda a, b: a + b), jit(lambda s: s - s.mean()), TABLE["a"]
+    assert add(a, a).tolist() == [2, 4, 12]
+    with pytest.raises(TraceError, match="to_numpy"):
+        add(a, a[::-1])
+    assert centre(a).tolist() == [-2, -1, 3]
+    assert_allclose(centre(pd.Series([1, np.nan, 3])), [-1, np.nan, 1])
+
+
+def in_place(w, g):
+    w -= 0.1 * g
+    return w
+
+
+def in_a_list(ws, g):
+    for w in ws:
+        w -= 0.1 * g
+
+
+@pytest.mark.parametrize("g", [1.0, 0.0])
+@pytest.mark.parametrize(
+    ("f", "make"),
+    [
+        (in_place, lambda: np.ones(2)),
+        (lambda w, g: in_place(w[1:], g), lambda: np.ones(2)),
+        (in_a_list, lambda: [np.ones(2)]),
+        (lambda d, g: d.update(w=d["w"] - g), lambda: {"w": np.ones(2)}),
+        (lambda d, g: d.update(new=g), dict),
+        (lambda log, g: log.append(g), list),
+    ],
+)
+def test_changing_an_argument_is_refused(f, make, g):
+    given = make()
+    with pytest.raises(TraceError, match="changes its arguments"):
+        jit(f)(given, g)
+    assert repr(given) == repr(make())
+
+
+@pytest.mark.parametrize(
+    ("f", "given", "expected"),
+    [
+        (lambda x: in_place(x, 10), 3.0, 2),
+        (lambda x: in_place(x.copy(), 10), np.array([3.0]), 2),
+        (lambda x: x + np.random.default_rng(0).random(), 0.0, np.random.default_rng(0).random()),
+        (lambda x: x.relu(), np.array([3.0]), 3),
+        (lambda x: x * 2, np.array([200], np.uint8), 400),
+        (lambda x: (x + 1e8) - 1e8, np.array([3], np.float32), 3),
+    ],
+)
+def test_what_only_looks_like_those_is_compiled(f, given, expected, traces):
+    assert jit(f)(given) == expected
+    assert (len(traces.made), traces.failed) == (1, 0)
+
+
+def test_the_plain_call_moves_no_statistic_and_draws_no_number():
+    results = []
+    for wrap in (ag.no_grad(), jit):
+        model = nn.Sequential(nn.Dropout(0.5, seed=0), nn.BatchNorm(2))
+        f = wrap(lambda x, model=model: model(x))
+        outputs = [ag.arrays.numbers(f(TABLE.to_numpy())) for _ in range(2)]
+        results.append([*np.ravel(outputs), *model[1].running_mean.data])
+    assert_allclose(*results, atol=1e-12)

@@ -4,7 +4,7 @@ import copy
 import signal
 import subprocess
 import sys
-from functools import partial
+from functools import partial, wraps
 
 import numpy as np
 import pytest
@@ -13,6 +13,12 @@ from numpy.testing import assert_allclose
 import autograd as ag
 import nn
 from autograd import Value
+
+pytest.importorskip("llvmlite")
+
+from autograd.compiler import places
+from autograd.compiler.program import Program
+from autograd.compiler.trace import Compiled
 
 X = np.random.default_rng(0).normal(size=(22, 4))
 TARGETS = np.random.default_rng(1).random((22, 3))
@@ -270,3 +276,122 @@ def test_an_optimiser_that_reaches_no_weight_changes_nothing():
         model, X, TARGETS, optimizer=nn.SGD([model.spare], 0.1), batch_size=11, epochs=2, jit=True
     )
     close(history.loss, nn.mse(model.predict(X), TARGETS))
+
+
+def test_noise_from_a_generator_made_in_forward_is_refused():
+    model = nn.Sequential(lambda x: x + np.random.default_rng().normal(size=4), nn.Linear(4, 3))
+    with pytest.raises(ag.TraceError, match="generator"):
+        nn.fit(model, X, TARGETS, jit=True, progress=False)
+
+
+def test_two_steps_and_a_function_share_one_model():
+    results = []
+    for jit in (False, True):
+        model = nn.MLP(4, [5, 3], seed=0)
+        optimizer = nn.Adam(model, 0.05)
+        steps = [nn.train_step(model, loss, optimizer, jit=jit) for loss in (nn.mse, nn.mae)]
+        predict = ag.jit(lambda x, model=model: model(x)) if jit else model.predict
+        results.append([(steps[i](X, TARGETS), predict(X).sum()) for i in (0, 0, 1, 0, 1, 1, 1, 0)])
+    close(*results)
+
+
+def test_a_loop_returns_to_python_within_one_long_epoch(monkeypatch):
+    """That is when Ctrl-C is answered. The weights are then those of the last whole step."""
+    loop, taken = Program.loop, []
+
+    def interrupted(self, *args):
+        if taken:
+            raise KeyboardInterrupt
+        taken.append(loop(self, *args))
+        return taken[-1]
+
+    monkeypatch.setattr(Program, "loop", interrupted)
+    model, twin = (nn.Linear(1, 1, seed=0) for _ in range(2))
+    ones = np.ones((1000, 1))
+    history = nn.fit(model, ones, ones, optimizer=nn.SGD, batch_size=1, jit=True, progress=False)
+    assert (history.stopped, taken) == ("interrupted", [(1, True)])
+    nn.train_step(twin, nn.mse, nn.SGD(twin, 0.01))(ones[:1], ones[:1])
+    close(weights(model), weights(twin))
+
+
+@pytest.fixture
+def traced(monkeypatch):
+    """The number of rows in each trace."""
+    rows, trace = [], Compiled._trace
+
+    def noted(self, args):
+        rows.append(len(args[0][0]))
+        return trace(self, args)
+
+    monkeypatch.setattr(Compiled, "_trace", noted)
+    return rows
+
+
+class OwnLayer(nn.Linear):
+    pass
+
+
+class OwnSGD(nn.SGD):
+    pass
+
+
+def patched(model):
+    optimizer = nn.SGD(model, 0.01)
+    optimizer.update = lambda w, g, lr: (w - lr * g,)
+    return {"optimizer": optimizer}
+
+
+@pytest.mark.parametrize(
+    ("make", "options", "rows"),
+    [
+        (mlp(), {}, [22]),
+        (mlp(), {"loss": partial(nn.huber, delta=2), "validation": 0.1}, [20]),
+        (mlp(), {"epochs": 100, "batch_size": 4}, [4]),  # the odd last batch stays eager
+        (mlp(), {"batch_size": 12}, [12, 10]),
+        (lambda: nn.RBM(4, 3), lambda m: {"loss": m.contrastive_divergence, "y": X}, [22]),
+        (mlp(), {"epochs": 499}, []),
+        (mlp(), {"jit": False}, []),
+        (mlp(activation=lambda x: x.relu()), {}, []),
+        (lambda: OwnLayer(4, 3), {}, []),
+        (mlp(), {"loss": lambda p, t: nn.mse(p, t)}, []),
+        (mlp(), {"loss": wraps(nn.mse)(lambda p, t: nn.mse(p, t))}, []),
+        (mlp(), {"optimizer": OwnSGD}, []),
+        (mlp(), patched, []),
+    ],
+)
+def test_fit_compiles_unasked_only_what_is_safe_and_pays(make, options, rows, traced):
+    model = make()
+    options = {"y": TARGETS, "epochs": 500} | (options(model) if callable(options) else options)
+    nn.fit(model, X, progress=False, **options)
+    assert traced == rows
+
+
+def trained(**options):
+    model = nn.Sequential(nn.Layer(4, 5, seed=0), nn.Dropout(0.1, seed=0), nn.Linear(5, 3, seed=0))
+    options = {"epochs": 100, "batch_size": 4, "seed": 0, "progress": False} | options
+    if "callback" in options:
+        options["callback"] = partial(options["callback"], model)
+    return np.concatenate([nn.fit(model, X, TARGETS, **options).loss, weights(model)])
+
+
+def test_a_seed_gives_the_same_bits_when_fit_compiles_unasked():
+    assert trained().tobytes() == trained().tobytes()
+    close(trained(), trained(jit=False))
+
+
+def test_fit_stays_eager_without_the_extra(monkeypatch, traced):
+    monkeypatch.setitem(sys.modules, "llvmlite", None)
+    assert trained().tobytes() == trained(jit=False).tobytes()
+    assert not traced
+
+
+def test_fit_goes_on_eagerly_if_what_it_compiled_unasked_is_refused(monkeypatch, traced):
+    def meddle(model, epoch, history):
+        model[0].activation = lambda x: x * float(x.data.max() > 0)
+
+    close(trained(callback=meddle), trained(callback=meddle, jit=False))
+    monkeypatch.setattr(places, "LIMIT", 100)
+    close(trained(), trained(jit=False))
+    assert traced == [4, 4, 4]
+    with pytest.raises(MemoryError, match="smaller batches"):
+        trained(jit=True)
