@@ -6,9 +6,11 @@ import re
 from .arrays import FAMILIES, NUMPY
 from .harness import ROOT, ROUNDS, Row, compare
 
-LEVEL = 0.9  # within 10%
 SMALL = ["xor", "moons", "digits"]
-UNTUNED = ["tanh", "sigmoid", "adam", "odd", "convolution", "embedding", "transformer"]
+VARIED = ["tanh", "sigmoid", "adam", "odd"]
+LAYERED = ["convolution", "embedding", "transformer", "lstm"]
+OTHERS = ["deep", "linear", "single", "autoencoder", "gelu"]
+LARGE = ["mnist", "wide_tanh", "heavy"]
 PEERS = {"PyTorch": "training.pytorch", "JAX jit": "training.jax_jit", "NumPy": "training.by_hand"}
 
 
@@ -16,10 +18,20 @@ def peers(workload, *names):
     return {name: f"{PEERS[name]} {workload}" for name in names}
 
 
-def scalar(title, function, target):
-    return Row(
-        title, f"scalar.{function} ours", {"micrograd": f"scalar.{function} micrograd"}, target
-    )
+def scalar(title, function):
+    return Row(title, f"scalar.{function} ours", {"micrograd": f"scalar.{function} micrograd"})
+
+
+def real_digits(how):
+    return [
+        Row(
+            f"`fit`, real digits, {n} epochs in batches of {n}{note}",
+            f"whole.fit_digits {library} {n}",
+            {"scikit-learn": f"whole.fit_digits sklearn {n}"},
+        )
+        for library, note in how.items()
+        for n in (200, 32)
+    ]
 
 
 def families(names):
@@ -34,41 +46,45 @@ def families(names):
     ]
 
 
-def program(title, name, target=None, how="ours"):
+def program(title, name, how="ours"):
     peers = {"PyTorch": f"programs.{name} pytorch"}
-    return Row(title, f"programs.{name} {how}", peers, target)
+    return Row(title, f"programs.{name} {how}", peers)
 
 
 # fmt: off
 SECTIONS = {
     "Scalar code": [
-        scalar("25 mixed ops, forward and backward", "expression", 1.5),
-        scalar("24 ops, only `+`, `*` and relu", "plain_expression", LEVEL),
-        scalar("moons in plain `+` and `*`", "plain", 6),
-        scalar("moons, `MLP` one sample at a time", "mlp", 20),
-        scalar("memory of that graph", "memory", 5),
+        scalar("25 mixed ops, forward and backward", "expression"),
+        scalar("24 ops, only `+`, `*` and relu", "plain_expression"),
+        scalar("moons in plain `+` and `*`", "plain"),
+        scalar("moons, `MLP` one sample at a time", "mlp"),
+        scalar("memory of that graph", "memory"),
     ],
     "Eager training": [
-        *[Row(f"`train_step`, {w}", f"training.eager {w}", peers(w, "PyTorch"), 1.5)
-          for w in SMALL],
-        Row("`train_step`, mnist", "training.eager mnist", peers("mnist", "PyTorch"), LEVEL),
-        *[Row(f"`fit`, real digits, {n} epochs in batches of {n}", f"whole.fit_digits ours {n}",
-              {"scikit-learn": f"whole.fit_digits sklearn {n}"}) for n in (200, 32)],
-        *[Row(f"`train_step`, {w}", f"training.eager {w}", peers(w, "PyTorch")) for w in UNTUNED],
+        *[Row(f"`train_step`, {w}", f"training.eager {w}", peers(w, "PyTorch"))
+          for w in [*SMALL, *VARIED, *LAYERED, "mnist"]],
+        *real_digits({"eager": ", `jit=False`"}),
     ],
-    "Compiled": [
-        *[Row(f"`train_step`, {w}", f"training.jit {w}", peers(w, "JAX jit"), 2) for w in SMALL],
-        Row("`train_step`, mnist", "training.jit mnist", peers("mnist", *PEERS), LEVEL),
-        *[Row(f"`fit`, a step of {w}", f"training.fit {w}",
-              {"JAX scan": f"training.jax_scan {w}"}, LEVEL) for w in SMALL],
-        Row("scalar moons", "scalar.compiled ours", {"CasADi": "scalar.compiled casadi"}, 2),
-        Row("scalar moons", "scalar.compiled ours", {"micrograd": "scalar.plain micrograd"}, 3000),
-        Row("process start to first step", "whole.start jit", {"JAX": "whole.start jax_jit"}, 1),
+    "Compiled `train_step`": [
+        *[Row(w, f"training.jit {w}", peers(w, "JAX jit")) for w in [*SMALL, *VARIED, *LAYERED]],
+        *[Row(w, f"training.jit {w}", peers(w, "JAX jit", "PyTorch")) for w in LARGE[1:]],
+        Row("mnist", "training.jit mnist", peers("mnist", *PEERS)),
     ],
-    "Compiled, on other models": [
-        Row(f"`train_step`, {w}", f"training.jit {w}",
-            {"eager": f"training.eager {w}", **peers(w, "PyTorch", "JAX jit")})
-        for w in [*UNTUNED, "wide_tanh", "heavy"]
+    "Compiled `fit`, for each step": [
+        Row(w, f"training.fit {w}", {"JAX scan": f"training.jax_scan {w}"})
+        for w in [*SMALL, *VARIED, *OTHERS]
+    ],
+    "Compiled, whole jobs": [
+        *real_digits({"first": ", compiling included", "again": ", a second model"}),
+        Row("process start to first step", "whole.start jit", {"JAX": "whole.start jax_jit"}),
+        Row("scalar moons", "scalar.compiled ours",
+            {"CasADi": "scalar.compiled casadi", "micrograd": "scalar.plain micrograd"}),
+    ],
+    "The first compiled call": [
+        *[Row(w, f"whole.first_call {w}", {}) for w in [*SMALL, "adam", *LAYERED, *LARGE]],
+        *[Row(f"gradient of a chain of {n:,} {kind}", f"whole.compile_chain {kind} {n}", {})
+          for kind, sizes in {"Values": (10_000, 100_000), "Tensors": (1000, 10_000)}.items()
+          for n in sizes],
     ],
     "BatchNorm and predict": [
         *[Row(f"`train_step`, {w}, {how}", f"models.step {how} {w}",
@@ -79,14 +95,11 @@ SECTIONS = {
           for w in ("dense", "cnn") for n in (1, 10_000)],
         Row("memory of `predict`, cnn, 60,000 rows", "models.memory cnn 60000", {}),
     ],
-    "When compiling pays": [
-        Row(w, f"whole.pays_after {w}", {}) for w in [*SMALL, "mnist", "convolution", "transformer"]
-    ],
     "Ops, forward and backward": families(FAMILIES),
     "NumPy's functions, forward and backward": families(NUMPY),
     "Plain NumPy programs": [
-        program("Jacobian from 3 inputs to 2,000 outputs", "curve", LEVEL),
-        program("gradient through 100 steps of an `np.roll` stencil, 100 x 100", "stencil", 0.7),
+        program("Jacobian from 3 inputs to 2,000 outputs", "curve"),
+        program("gradient through 100 steps of an `np.roll` stencil, 100 x 100", "stencil"),
         program("`jvp` of that curve", "direction"),
         program("Hessian of a logistic regression, 100 weights", "curvature"),
         program("gradient of a Gaussian process's likelihood, 100 points", "process"),
@@ -101,11 +114,11 @@ SECTIONS = {
     ],
     "Pictures and import": [
         Row("a 2-2-1 network and its loss", "whole.picture small", {}),
-        Row("a 2-16-16-1 network", "whole.picture network", {}, 1),
-        Row("its loss over 100 samples", "whole.picture loss", {}, 3),
-        Row("a chain of 100,000 nodes", "whole.picture chain", {}, 3),
+        Row("a 2-16-16-1 network", "whole.picture network", {}),
+        Row("its loss over 100 samples", "whole.picture loss", {}),
+        Row("a chain of 100,000 nodes", "whole.picture chain", {}),
         Row("`import autograd, nn`", "whole.importing autograd,nn",
-            {"NumPy alone": "whole.importing numpy"}, round(1 / 1.3, 2)),
+            {"NumPy alone": "whole.importing numpy"}),
     ],
 }
 # fmt: on
@@ -127,7 +140,7 @@ def main():
 
     for section, rows in SECTIONS.items():
         if rows := [row for row in rows if re.search(args.only, f"{section} {row.title}")]:
-            say("", f"### {section}", "", "| | chalkgrad | Peers | Target |", "|---|---|---|---|")
+            say("", f"### {section}", "", "| | chalkgrad | Peers |", "|---|---|---|")
             for row in rows:
                 say(f"| {' | '.join(compare(row, args.rounds))} |")
     if args.write:

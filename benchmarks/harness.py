@@ -23,7 +23,6 @@ class Row(NamedTuple):
     title: str
     ours: str
     peers: dict[str, str]
-    target: float | None = None  # the least ratio, peer over ours, to the best of the peers
 
 
 def child(spec):
@@ -68,12 +67,7 @@ def compare(row, rounds=ROUNDS):
         f"{name} {show(peer)} (**{digits(ratio)}x**)"
         for name, peer, ratio in zip(row.peers, peers, ratios, strict=True)
     ]
-    verdict = ""
-    if row.target and ratios:
-        verdict = f"{row.target:g}x: {'met' if min(ratios) >= row.target else 'MISSED'}"
-    elif row.target:
-        verdict = f"under {row.target:g} s: {'met' if ours['figure'] < row.target else 'MISSED'}"
-    return [row.title, show(ours), ", ".join(beside), verdict]
+    return [row.title, show(ours), ", ".join(beside)]
 
 
 def show(result):

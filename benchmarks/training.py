@@ -5,9 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from .workloads import LENGTH, LR, MASK, WIDTH, WORKLOADS, arrays, transformer
+from .workloads import FEATURES, LENGTH, LR, MASK, WIDTH, WORKLOADS, arrays, lstm, transformer
 
-STEPS = {"xor": 100_000, "moons": 10_000, "digits": 10_000}  # in one call of fit or scan
+
+def _steps(name):
+    """In one call of fit or scan."""
+    return 100_000 if name == "xor" else 10_000
 
 
 def _layers(lib, name, activation):
@@ -18,6 +21,10 @@ def _layers(lib, name, activation):
         return [*blocks[0], *blocks[1], lib.Flatten(), lib.Linear(64, 10)]
     if name == "embedding":
         return [lib.Embedding(2000, 32), lib.Flatten(), lib.Linear(128, 10)]
+    if name == "lstm":
+        return [
+            lib.Linear(a, b) for a, b in ((FEATURES, 4 * WIDTH), (WIDTH, 4 * WIDTH), (WIDTH, 10))
+        ]
     if name == "transformer":
         n, L = WIDTH, lib.Linear
         front = [lib.Embedding(27, n), lib.Embedding(LENGTH, n), lib.LayerNorm(n), L(n, 3 * n)]
@@ -26,16 +33,20 @@ def _layers(lib, name, activation):
     return [layer for a, b in pairs for layer in (lib.Linear(a, b), activation())][:-1]
 
 
-def _model(lib, name, activation, **functions):
-    if name != "transformer":
-        return lib.Sequential(*_layers(lib, name, activation))
+def _model(lib, name, activation, ops, array):
+    """`ops` is the module with the library's functions, and `array` converts one of NumPy's."""
 
     class Transformer(lib.Sequential):
         def forward(self, ids):
             embed, places, *rest = self
-            return transformer(ids, embed, places.weight, *rest, **functions)
+            return transformer(ids, embed, places.weight, *rest, ops=ops, mask=mask)
 
-    return Transformer(*_layers(lib, name, activation))
+    class LSTM(lib.Sequential):
+        def forward(self, x):
+            return lstm(x, *self, ops=ops, start=array(np.zeros((len(x), WIDTH))))
+
+    mask, kind = array(MASK), {"transformer": Transformer, "lstm": LSTM}.get(name, lib.Sequential)
+    return kind(*_layers(lib, name, activation))
 
 
 def _ours(name):
@@ -46,8 +57,7 @@ def _ours(name):
     if len(work.sizes) > 1:
         model = nn.MLP(work.sizes[0], work.sizes[1:], activation=work.activation)
     else:
-        functions = {"softmax": autograd.softmax, "relu": autograd.relu, "mask": MASK}
-        model = _model(nn, name, lambda: autograd.relu, **functions)
+        model = _model(nn, name, lambda: autograd.relu, autograd, np.array)
     for (_, tensor), start in zip(model.named_tensors(), weights, strict=True):
         tensor.data = start
     loss = nn.cross_entropy if work.classify else nn.mse
@@ -66,7 +76,7 @@ def jit(name):
 
 
 def fit(name):
-    """A whole call of fit, tracing included, divided by its steps."""
+    """A whole call of fit, with tracing but with its kernels at hand, divided by its steps."""
     import nn
 
     def run():
@@ -74,7 +84,7 @@ def fit(name):
         options = {"epochs": run.steps, "progress": False, "jit": True}
         return nn.fit(model, X, y, loss=loss, optimizer=optimizer, **options).loss[20]
 
-    run.steps = STEPS[name]
+    run.steps = _steps(name)
     return run
 
 
@@ -83,8 +93,7 @@ def pytorch(name):
 
     work, (weights, X, y) = WORKLOADS[name], arrays(name)
     activation = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh, "sigmoid": torch.nn.Sigmoid}
-    functions = {"softmax": torch.softmax, "relu": torch.relu, "mask": torch.tensor(MASK)}
-    model = _model(torch.nn, name, activation[work.activation], **functions).double()
+    model = _model(torch.nn, name, activation[work.activation], torch, torch.tensor).double()
     for parameter, start in zip(model.parameters(), weights, strict=True):
         parameter.data = torch.tensor(start)
     optimizer = (torch.optim.Adam if work.adam else torch.optim.SGD)(model.parameters(), lr=LR)
@@ -110,6 +119,9 @@ def _jax(name):
     jax.config.update("jax_enable_x64", True)
     work, (weights, X, y) = WORKLOADS[name], jax.tree.map(jnp.asarray, arrays(name))
 
+    exact = {"approximate": False} if work.activation == "gelu" else {}
+    activation = partial(getattr(jax.nn, work.activation), **exact)
+
     def dense(w, b):
         return lambda x: x @ w.T + b
 
@@ -122,14 +134,16 @@ def _jax(name):
             return dense(*pairs[0])(p[0][x].reshape(len(x), -1))
         if name == "transformer":
             layers = [(norm if w.ndim == 1 else dense)(w, b) for w, b in pairs[1:]]
-            functions = {"softmax": jax.nn.softmax, "relu": jax.nn.relu, "mask": MASK}
-            return transformer(x, lambda ids: p[0][ids], p[1], *layers, **functions)
+            return transformer(x, lambda ids: p[0][ids], p[1], *layers, ops=jax.nn, mask=MASK)
+        if name == "lstm":
+            layers = [dense(w, b) for w, b in pairs]
+            return lstm(x, *layers, ops=jax.nn, start=jnp.zeros((len(x), WIDTH)))
         for w, b in pairs[:-1]:
             if name == "convolution":
                 x = jax.nn.relu(jax.lax.conv(x, w, (1, 1), "SAME") + b[:, None, None])
                 x = jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, *[(1, 1, 2, 2)] * 2, "VALID")
             else:
-                x = getattr(jax.nn, work.activation)(dense(w, b)(x))
+                x = activation(dense(w, b)(x))
         return dense(*pairs[-1])(x.reshape(len(x), -1))
 
     def loss(p, X, y):
@@ -177,13 +191,13 @@ def jax_scan(name):
 
     @jax.jit
     def train(state, batch):
-        state, losses = jax.lax.scan(lambda state, _: step(state, batch), state, length=STEPS[name])
+        state, losses = jax.lax.scan(lambda state, _: step(state, batch), state, length=run.steps)
         return state, losses[20]
 
     def run():
         return train(start, batch)[1]
 
-    run.steps = STEPS[name]
+    run.steps = _steps(name)
     return run
 
 

@@ -41,6 +41,7 @@ def fit_digits(library, batch):
             "batch_size": int(batch),
             "progress": False,
             "seed": 0,
+            "jit": False if library == "eager" else None,
         }
         nn.fit(model, X, y, loss=nn.cross_entropy, **options)
         return nn.accuracy(model.predict(X_test), y_test)
@@ -51,8 +52,11 @@ def fit_digits(library, batch):
         )
         return model.fit(X, y).score(X_test, y_test)
 
+    if library == "first":  # in a process that has not even loaded llvmlite
+        seconds, accuracy = _timed(ours)
+        return {"figure": seconds, "unit": "s", "check": accuracy, "rtol": 0.02}
     ours.rtol = 0.02
-    return ours if library == "ours" else sklearn
+    return sklearn if library == "sklearn" else ours
 
 
 def _process(code, runs):
@@ -74,17 +78,29 @@ def importing(modules):
     return {"figure": statistics.median(_process(code, runs=15)[1]), "unit": "s", "check": 0}
 
 
-def pays_after(name):
-    """Steps until the time saved equals the first call: loading numba, and tracing."""
+def first_call(name):
+    """Tracing and compiling, and after how many steps that has paid. llvmlite is already loaded."""
     first, _ = _timed(compiled := training.jit(name))
     eager, jit = (
-        statistics.median(_timed(step)[0] for _ in range(300))
+        statistics.median(_timed(step)[0] for _ in range(100))
         for step in (training.eager(name), compiled)
     )
-    again, _ = _timed(training.jit(name))
-    saved = max(eager - jit, 1e-9)
-    note = f"; {again / saved:,.0f} once numba is loaded"
-    return {"figure": first / saved, "unit": "steps", "check": 0, "note": note}
+    note = f"; it pays after {first / max(eager - jit, 1e-9):,.0f} steps"
+    return {"figure": first, "unit": "s", "check": 0, "note": note}
+
+
+def compile_chain(kind, n):
+    import autograd
+
+    def chain(x):
+        y = x
+        for _ in range(int(n) // 2):
+            y = autograd.tanh(y * x)
+        return np.sum(y)
+
+    fast = autograd.jit(autograd.grad(chain))
+    seconds, _ = _timed(lambda: fast(0.5 if kind == "Values" else np.full(10, 0.5)))
+    return {"figure": seconds, "unit": "s", "check": 0}
 
 
 def _chain(n):

@@ -30,8 +30,15 @@ WORKLOADS = {
     "convolution": Workload((10,), 32, classify=True, adam=True),
     "embedding": Workload((10,), 256, classify=True, adam=True),
     "transformer": Workload((27,), 32, classify=True, adam=True),
+    "lstm": Workload((10,), 32, classify=True, adam=True),
+    "deep": Workload((8, 12, 12, 12, 12, 12, 12, 1), 16, "tanh", adam=True),
+    "linear": Workload((100, 1), 500),
+    "single": Workload((50, 100, 5), 1, classify=True),
+    "autoencoder": Workload((64, 8, 64), 100, "sigmoid", adam=True),
+    "gelu": Workload((20, 50, 50, 2), 24, "gelu", classify=True),
 }
 WIDTH, HEADS, LENGTH = 32, 4, 12
+TIMES, FEATURES = 16, 8  # of the LSTM's input
 
 
 def _dense(*sizes):
@@ -41,6 +48,7 @@ def _dense(*sizes):
 SHAPES = {
     "convolution": [(8, 1, 3, 3), (8,), (16, 8, 3, 3), (16,), *_dense(64, 10)],
     "embedding": [(2000, 32), *_dense(4 * 32, 10)],
+    "lstm": [*_dense(FEATURES, 4 * WIDTH), *_dense(WIDTH, 4 * WIDTH), *_dense(WIDTH, 10)],
     "transformer": [
         *((27, WIDTH), (LENGTH, WIDTH), (WIDTH,), (WIDTH,), *_dense(WIDTH, 3 * WIDTH)),
         *(*_dense(WIDTH, WIDTH), (WIDTH,), (WIDTH,), *_dense(WIDTH, 4 * WIDTH, WIDTH)),
@@ -60,18 +68,29 @@ def arrays(name):
     y = random.integers(k, size=n) if work.classify else random.normal(size=(n, k))
     if name == "embedding":
         return weights, random.integers(2000, size=(n, 4)), y
-    shape = (1, 8, 8) if name == "convolution" else work.sizes[:1]
+    shape = {"convolution": (1, 8, 8), "lstm": (TIMES, FEATURES)}.get(name, work.sizes[:1])
     return weights, random.normal(size=(n, *shape)), y
 
 
-def transformer(ids, embed, places, norm1, qkv, mix, norm2, up, down, head, *, softmax, relu, mask):
+def transformer(ids, embed, places, norm1, qkv, mix, norm2, up, down, head, *, ops, mask):
     """One block, given each library's own layers."""
     x = embed(ids) + places
     parts = qkv(norm1(x)).reshape(len(ids), LENGTH, 3, HEADS, WIDTH // HEADS)
     q, k, v = (_swap(parts[:, :, i], 1, 2) for i in range(3))
-    attention = softmax(q @ _swap(k, 2, 3) / (WIDTH // HEADS) ** 0.5 + mask, -1)
+    attention = ops.softmax(q @ _swap(k, 2, 3) / (WIDTH // HEADS) ** 0.5 + mask, -1)
     x = x + mix(_swap(attention @ v, 1, 2).reshape(x.shape))
-    return head(x + down(relu(up(norm2(x)))))
+    return head(x + down(ops.relu(up(norm2(x)))))
+
+
+def lstm(x, from_input, from_state, head, *, ops, start):
+    """The cell written out, and unrolled over time."""
+    h = c = start
+    for t in range(TIMES):
+        z = from_input(x[:, t]) + from_state(h)
+        i, f, g, o = (z[:, k * WIDTH : (k + 1) * WIDTH] for k in range(4))
+        c = ops.sigmoid(f) * c + ops.sigmoid(i) * ops.tanh(g)
+        h = ops.sigmoid(o) * ops.tanh(c)
+    return head(h)
 
 
 MASK = np.triu(np.full((LENGTH, LENGTH), -np.inf), 1)

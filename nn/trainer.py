@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -18,12 +17,12 @@ from .data import Rows
 from .init import count
 from .integers import WANTS_INTEGERS, are_integers, as_indices
 from .layers import RBM
-from .module import Module
+from .module import Module, stored
 from .optim import SGD, Adam, Optimizer
 from .step import train_step
 
 ENOUGH_STEPS = 500  # of one batch size: about as many as compiling needs in order to pay
-LARGE_BATCH = 2**20  # cells: beyond it, compiling takes much memory and gains little
+ROOM = 2**23  # cells in a step's whole graph: beyond it, compiling costs much and gains little
 FIRST_ROWS = 8  # the loss of fewer may be small by luck, and all later ones would seem to grow
 
 
@@ -53,26 +52,28 @@ class Trainer:
         epochs: int,
     ) -> None:
         """Choose the batch sizes to compile: never by the clock, so a seed gives the same bits."""
-        make = partial(train_step, self.model, loss, optimizer, clip=clip)
+        make: Any = partial(train_step, self.model, loss, optimizer, clip=clip)
         self.step, steps = make(), Counter(self.sizes.tolist())
         self.to_compile = set(steps) if jit else set()
         if jit is None and self._is_all_ours(loss, optimizer) and find_spec("llvmlite"):
-            small = [size for size in steps if size * self.data[0][0].size <= LARGE_BATCH]
-            self.to_compile = {size for size in small if steps[size] * epochs >= ENOUGH_STEPS}
-        self.refusals = () if jit else (TraceError, MemoryError)  # nobody asked, so go on eagerly
+            self.to_compile = {size for size, n in steps.items() if n * epochs >= ENOUGH_STEPS}
+        self.is_unasked, self.taken = jit is None, 0
         if self.to_compile:
-            self.compiled: Any = make(jit=True)
+            self.native = make(jit=True)
+            self.native.compiled.room = ROOM if self.is_unasked else math.inf
             optimizer._held.steps = early_steps.STEPS  # counting them would outdate the trace
             X = as_indices(self.given.X) if self.users_forward else self.data[0]
             self.data = X, as_indices(self.given.y)  # for a step that is handed back to eager code
 
     def _is_all_ours(self, loss: losses.Loss, optimizer: Optimizer) -> bool:
-        """Whether a step runs no code of the user's."""
+        """Whether a step runs no code of the user's, and updates every weight that it reaches."""
         if self.users_forward or type(optimizer) not in (SGD, Adam):
             return False
         of_an_rbm = isinstance(self.model, RBM) and loss == self.model.contrastive_divergence
         is_patched = any(map(callable, vars(optimizer).values()))
-        return bool(of_an_rbm or losses.built_in(loss)) and not is_patched
+        whole = {leaf for leaf, mask in optimizer._held.leaves().items() if mask is None}
+        holds_all = all(leaf in whole or not leaf.requires_grad for leaf in stored(self.model))
+        return bool(of_an_rbm or losses.built_in(loss)) and holds_all and not is_patched
 
     def run(self, epochs: int, record: list[float]) -> None:
         """Train, and record the mean loss of each epoch that was finished, come what may."""
@@ -101,10 +102,8 @@ class Trainer:
         """One step for each cell of `out`, on those rows of the data, or on all rows."""
         size = self.n if batches is None else batches.shape[1]
         if size in self.to_compile and len(out):
-            with suppress(*self.refusals):
-                return self.compiled.loop(self.data, batches, out)
-            self.to_compile.clear()
-        for i in np.flatnonzero(np.isnan(out)):
+            self._compiled_steps(batches, out)
+        for i in np.flatnonzero(np.isnan(out)):  # those that are still to do
             rows = None if batches is None else batches[i]
             try:
                 out[i] = self._step(rows)
@@ -114,6 +113,18 @@ class Trainer:
                     raise
             self.data = as_indices(self.given.X), as_indices(self.given.y)  # from now on
             out[i] = self._step(rows)
+
+    def _compiled_steps(self, batches: np.ndarray | None, out: np.ndarray) -> None:
+        """If nobody asked for this, give it up when it is refused, or traced over and over."""
+        try:
+            self.native.loop(self.data, batches, out)
+        except (TraceError, MemoryError):
+            if not self.is_unasked:
+                raise
+            self.to_compile.clear()
+        self.taken += len(out)
+        if self.is_unasked and self.native.compiled.traces > 4 + self.taken / 50:
+            self.to_compile.clear()
 
     def _step(self, rows: np.ndarray | None) -> float:
         X, y = self.data

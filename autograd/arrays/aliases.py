@@ -26,6 +26,7 @@ class Overwritten:
     def __init__(self, start: int) -> None:
         self.start = start  # an older node is a node to its user too
         self.masks: dict[int, Array] = {}  # by the id of a block of memory, for as long as it lives
+        self.untracked: set[int] = set()  # the blocks that were not reached through grad's own copy
 
     def note(self, old: ArrayNode) -> None:
         cells = old.peek()
@@ -37,6 +38,12 @@ class Overwritten:
             self.masks[id(block)] = np.zeros((high - low) // block.itemsize, bool)
             weakref.finalize(block, self.masks.pop, id(block))
         self._mask_of(cells)[...] = True
+        if not old.requires_grad:
+            self.untracked.add(id(block))
+
+    def reach_the_owner_of(self, cells: Array) -> bool:
+        """Whether the caller who passed this array would find it changed."""
+        return id(_block(cells)) in self.untracked
 
     def check_op(self, op: Op, saved: tuple[Any, ...]) -> None:
         """Raise if an op has read any of them. A view reads nothing until it is used itself."""
@@ -46,18 +53,14 @@ class Overwritten:
             self.check(read, at=saved[1] if op is index else ())
 
     def check(self, arrays: Iterable[Array], at: tuple[Any, ...] = ()) -> None:
-        if self.reach(arrays, at):
-            raise TypeError(
-                "The function changes an array in place, as in `u *= 3`, and then uses those "
-                "cells under another name or through a view. A node never changes, so that "
-                "would give another result than NumPy's. Write `u = u * 3`, and use or return "
-                "the new `u`."
-            )
-
-    def reach(self, arrays: Iterable[Array], at: tuple[Any, ...] = ()) -> bool:
-        """Whether any cell of these arrays is among them."""
-        noted = [cells for cells in arrays if cells.size and id(_block(cells)) in self.masks]
-        return any(self._mask_of(cells)[at].any() for cells in noted)
+        for cells in arrays:
+            if cells.size and id(_block(cells)) in self.masks and self._mask_of(cells)[at].any():
+                raise TypeError(
+                    "The function changes an array in place, as in `u *= 3`, and then uses those "
+                    "cells under another name or through a view. A node never changes, so that "
+                    "would give another result than NumPy's. Write `u = u * 3`, and use or return "
+                    "the new `u`."
+                )
 
     def _mask_of(self, cells: Array) -> Array:
         """The same view of the block's mask as these cells are of the block."""

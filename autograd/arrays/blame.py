@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..engine import Node, order
-from ..scalar.ops import exponential
+from ..scalar.ops import exponential, identity
 from .cells import Cell
 from .convert import Array, numbers
 from .ieee import as_ieee
@@ -35,7 +35,7 @@ class Failure:
     def __str__(self) -> str:
         node, cell = self.node, self.cell()
         at = f" at {list(cell)}" if cell else ""
-        if node.op is None:
+        if node.op is None or node.op is identity:  # which is how grad takes in an argument
             name = f"the input {node.label!r}" if node.label else "an input"
             return f"{name} holds {numbers(node)[cell]}{at}"
         shown = [_brief(x) for x in self.operands()]

@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -31,7 +31,7 @@ class NativeCall:
 
 
 class NumPyCall(NamedTuple):
-    function: Callable[..., Any]  # of the inputs and then the output
+    function: Callable[..., Any]  # of the inputs and then the output; False if it does not fit
     places: list[Place]
 
 
@@ -56,7 +56,7 @@ class Lowering:
         elif not term.can_wait() or len(_waiting(term)) >= LONGEST:
             self._fuse(term)
 
-    def _call(self, kernel: Kernel, positions: list[int], rows: int = 1) -> None:
+    def _call(self, kernel: Kernel, positions: Iterable[int], rows: int = 1) -> None:
         last = self.calls[-1] if self.calls else None
         if isinstance(last, NativeCall) and last.kernel is kernel:
             last.rows += rows
@@ -157,8 +157,8 @@ class Lowering:
         cells = np.arange(math.prod(shape)).reshape(shape)
         targets = np.concatenate([np.ravel(cells[at]) for at in indices])
         sources = np.concatenate([place.ravel() for place in places])
-        targets, sources = targets[sources != 0], sources[sources != 0]
-        chosen = np.zeros(cells.size, int)
+        targets, sources = targets[sources != 0], sources[sources != 0]  # padding adds nothing
+        chosen = np.zeros(cells.size, int)  # for each cell, the number of one of its sources
         chosen[targets] = np.arange(len(sources))
         further = np.flatnonzero(chosen[targets] != np.arange(len(sources)))
         place = np.zeros(cells.size, np.int32)
@@ -192,15 +192,18 @@ class Lowering:
         for width, starts in pieces(*columns, *ends):
             kernel = _flat(op, len(columns) - 1, width, False)._replace(lookup=lookup)
             table = np.stack([x[starts] for x in ([*columns, by] if lookup else columns)], axis=1)
-            self._call(kernel, table.ravel().tolist(), len(starts))
+            self._call(kernel, array("i", table.astype(np.int32).tobytes()), len(starts))
 
     def _hand_back(self, term: Term) -> None:
-        function = on_arrays(term.op)
+        function, params = on_arrays(term.op), term.params
 
-        def into(*arrays: Any) -> None:
-            arrays[-1][...] = function(*arrays[:-1], *params)
+        def into(*arrays: Any) -> bool:
+            result = function(*arrays[:-1], *params)
+            if fits := np.shape(result) == arrays[-1].shape:
+                arrays[-1][...] = result
+            return fits
 
-        params, places = term.params, [*[x.place for x in term.inputs], self._output(term)]
+        places = [*[x.place for x in term.inputs], self._output(term)]
         self.calls.append(NumPyCall(function if isinstance(function, np.ufunc) else into, places))
 
 

@@ -20,7 +20,7 @@ from ..scalar import ops
 from .lower import Lowering, NativeCall
 from .machine import compiled
 from .places import LINE, Memory, Place, first, strides
-from .runner import DONE, Call, Feed, State, runner
+from .runner import DONE, FAILED, Call, Feed, State, runner
 from .simplify import Graph
 from .tape import Tape
 
@@ -76,22 +76,19 @@ class Program:
 
     def _on_side(self, side: int, positions: Any) -> Any:
         """On side 1, the two homes of each weight have changed places."""
-        half = self._half * side
-        up, down = (
-            (positions > 0) & (positions <= half),
-            (positions > half) & (positions <= 2 * half),
-        )
-        return positions + half * up - half * down
+        half = np.int32(self._half * side)
+        is_first, is_home = positions <= half, (positions > 0) & (positions <= 2 * half)
+        return positions + is_home * np.where(is_first, half, -half)
 
     def _view(self, place: Place, side: int = 0) -> Array:
-        start, steps = self._on_side(side, first(place)), strides(np.asarray(place))
+        start, steps = int(self._on_side(side, first(place))), strides(np.asarray(place))
         return np.ndarray(np.shape(place), float, self._buffer, 8 * start, [8 * x for x in steps])
 
     def _link(self, code: Lowering) -> None:
         """Compile the kernels, and list the calls with their addresses, once for each side."""
         self._kernels = compiled({x.kernel for x in code.calls if isinstance(x, NativeCall)})
-        table = np.array(code.table, np.int32)
-        self._tables = table, self._on_side(1, table).astype(np.int32) if self._half else table
+        table = np.asarray(code.table, np.int32)
+        self._tables = table, self._on_side(1, table) if self._half else table
         self._calls, self._jobs = (Call * len(code.calls) * 2)(), {}
         for side, start in enumerate(table.ctypes.data for table in self._tables):
             for i, call in enumerate(code.calls):
@@ -132,7 +129,8 @@ class Program:
     def _with_numpy(self, state: State, call: int) -> int:
         while call >= 0:
             function, arrays = self._jobs[state.side, call]
-            function(*arrays)
+            if function(*arrays) is False:
+                return FAILED
             call = self._run(addressof(state), call + 1)
         return call
 

@@ -1,12 +1,15 @@
-"""A trace must give what the plain function gives. So that is run once too, on copies."""
+"""A trace must give what the plain function gives. So that is run too, on copies."""
 
-import copy
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
+from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from .. import hooks
 from ..arrays.comparisons import is_mask
 from ..arrays.convert import Array, numbers
 from ..engine import Node
@@ -14,38 +17,50 @@ from ..scalar.modes import setting
 from ..trees import leaves, tree_map
 from .tape import Tape, TraceError, is_data, is_table, replay
 
+DIFFERS = (
+    "jit cannot compile this function: its trace gives another result than a plain call. It may "
+    "make a random generator (pass the numbers in), read the clock, ask for the type of an "
+    "argument (that is a node), or use a table's own methods (pass .to_numpy())."
+)
+
 
 def rehearse(describe: Callable[..., Any], given: Any, traced: object, tape: Tape) -> None:
-    def plainly(given: Any) -> Array | None:
-        kept = {leaf: leaf.peek() for leaf in tape.stored}
+    def run(*conversions: Callable[[Any], Any], on: Tape | None = None) -> Array | None:
+        """The results. None if it raises, as x.tanh() does on an array."""
+        kept, draws = {x: x.peek() for x in tape.stored}, [x.peek() for x in tape.draws]
         try:
-            args, kwargs = tree_map(_copy, given)
-            draws = [node.peek() for node in tape.draws]
-            with setting(replay, draws), warnings.catch_warnings(action="ignore"):
+            with setting(hooks.observer, on), setting(replay, draws), suppress(Exception):
+                args, kwargs = given
+                for convert in conversions:
+                    args, kwargs = tree_map(partial(_if_data, convert), (args, kwargs))
                 return _cells(describe(*args, **kwargs)[0])
-        except Exception:  # it was written for nodes, as x.tanh() is: there is nothing to compare
-            return None
         finally:
             for leaf, data in kept.items():
                 leaf.assign(data)
+        return None
 
-    _compare(_cells(traced), plainly(given))
-    if any(map(is_table, leaves(given))):  # columns that are alike would hide a difference
-        shaken = tree_map(lambda x: _shaken(x) if is_table(x) else x, given)
-        bare = tree_map(lambda x: np.asarray(x) if is_table(x) else x, shaken)
-        _compare(plainly(bare), plainly(shaken))
+    def plainly(*first: Callable[[Any], Any]) -> Array | None:
+        found = run(*first, _in_float64)
+        return run(*first, deepcopy) if found is None else found  # indices must stay integers
+
+    def on_nodes() -> Array | None:
+        return run(_shaken, (other := Tape(one_off=True)).stand_in, on=other)
+
+    with warnings.catch_warnings(action="ignore"):
+        plain = plainly()
+        _compare(_cells(traced), plain)
+        if plain is None and tape.has_reduced_a_table:
+            raise TraceError(DIFFERS)
+        if plain is None or any(map(_could_hide_a_difference, filter(is_data, leaves(given)))):
+            again = plainly(_shaken)
+            _compare(on_nodes(), on_nodes() if again is None else again)
 
 
 def _compare(ours: Array | None, plain: Array | None) -> None:
-    if ours is None or plain is None:
-        return
-    finite = np.isfinite(ours)  # a run that gives anything else is repeated eagerly
-    if ours.size != plain.size or not np.allclose(ours[finite], plain[finite], 1e-6, 1e-10):
-        raise TraceError(
-            "jit cannot compile this function: its trace gives another result than a plain call. "
-            "It may make a random generator (pass the numbers in), read the clock, ask for the "
-            "type of an argument (that is a node), or use a table's own methods (pass .to_numpy())."
-        )
+    if ours is not None and plain is not None:
+        finite = np.isfinite(ours)  # a run that gives anything else is repeated eagerly
+        if ours.size != plain.size or not np.allclose(ours[finite], plain[finite], 1e-6, 1e-10):
+            raise TraceError(DIFFERS)
 
 
 def _cells(tree: object) -> Array:
@@ -53,14 +68,21 @@ def _cells(tree: object) -> Array:
     return np.concatenate([[], *[np.ravel(numbers(x)).astype(float) for x in found]])
 
 
-def _copy(x: Any) -> object:
-    """In float64, as the trace had it. Masks and indices keep their type."""
-    if not is_data(x):
+def _if_data(convert: Callable[[Any], Any], x: object) -> object:
+    return convert(x) if is_data(x) else x
+
+
+def _in_float64(x: Any) -> object:
+    return x.astype(float) if hasattr(x, "astype") and not is_mask(x) else deepcopy(x)
+
+
+def _could_hide_a_difference(x: Any) -> bool:
+    """As a table of like columns does, or the zeros or ones of a first call."""
+    return is_table(x) or not np.any(x) or bool(np.all(x == 1))
+
+
+def _shaken(x: Any) -> object:
+    if np.asarray(x).dtype.kind != "f" and not is_table(x):
         return x
-    keeps_type = is_mask(x) or np.asarray(x).dtype == int or not hasattr(x, "astype")
-    return copy.deepcopy(x) if keeps_type else x.astype(float)
-
-
-def _shaken(table: Any) -> object:
-    noise = np.random.default_rng(0).random(np.shape(table))
-    return table if is_mask(table) or not hasattr(table, "axes") else table + noise
+    noise = np.random.default_rng(0).random(np.shape(x) or None)
+    return x if is_mask(x) else x + noise

@@ -1,6 +1,6 @@
 """From the traced graph to a shorter list of terms that computes the same numbers.
 
-Compound ops are opened up, steps that do nothing (`x * 1`, `x + 0`) are dropped, and a product
+Compound ops are opened up, steps that do nothing (`x * 1`) are dropped, and a product
 that is only ever added becomes part of its sum.
 """
 
@@ -21,6 +21,8 @@ from ..scalar import ops, sums
 from .places import Place
 from .tape import TraceError
 from .terms import Kind, Term
+
+PAIRS = 4  # in one scalar sum of products. Each length needs a kernel of its own
 
 
 class Graph:
@@ -83,10 +85,11 @@ class Graph:
             return inputs[0]
         if op is ops.power and inputs[1] is self.constant(2.0):
             op, inputs = ops.mul, [inputs[0], inputs[0]]
-        idle = {ops.add: self.zero, ops.mul: self.one, ops.power: self.one}.get(op)
-        if idle and inputs[1] is idle:
+        if op is ops.power and inputs[1] is self.constant(0.5) and shape:  # as NumPy has it
+            op, inputs = ops.sqrt, inputs[:1]
+        if op in (ops.mul, ops.power) and inputs[1] is self.one:
             return inputs[0]
-        if idle and inputs[0] is idle and op is not ops.power:
+        if op is ops.mul and inputs[0] is self.one:
             return inputs[1]
         if op is ops.relu:
             return self._relus.setdefault(inputs[0], self.new(op, inputs, shape))
@@ -125,15 +128,8 @@ class Graph:
     def finish(self) -> list[Term]:
         """The terms that are needed, level by level, with those of one op side by side."""
         for term in self._needed():
-            product = [x for x in term.inputs if x.op is ops.mul and x.is_private()][-1:]
-            if product and term.op is reductions.total and term.kind is Kind.FOLD:
-                term.inputs = product[0].inputs
-            elif product and term.op is ops.add and not term.shape:
-                (a, b), (total,) = product[0].inputs, (x for x in term.inputs if x not in product)
-                goes_on = total.op is sums.dot and total.is_private() and len(total.inputs) < 9
-                *factors, bias = total.inputs if goes_on else [total]
-                n = len(factors) // 2
-                term.op, term.inputs = sums.dot, [*factors[:n], a, *factors[n:], b, bias]
+            if product := [x for x in term.inputs if x.op is ops.mul and x.is_private()]:
+                _take_in(term, product[-1])
         return sorted(self._needed(), key=lambda x: (x.level, x.op.name, len(x.inputs), x.checked))
 
     def _needed(self) -> list[Term]:
@@ -146,3 +142,15 @@ class Graph:
                 for x in term.inputs:
                     x.users.append(term)
         return needed[::-1]
+
+
+def _take_in(term: Term, product: Term) -> None:
+    """If the term is a sum, it does this multiplication itself."""
+    if term.op is reductions.total and term.kind is Kind.FOLD:
+        term.inputs = product.inputs
+    elif term.op is ops.add and not term.shape:
+        (a, b), (rest,) = product.inputs, (x for x in term.inputs if x is not product)
+        goes_on = rest.op is sums.dot and rest.is_private() and len(rest.inputs) // 2 < PAIRS
+        *factors, bias = rest.inputs if goes_on else [rest]
+        n = len(factors) // 2
+        term.op, term.inputs = sums.dot, [*factors[:n], a, *factors[n:], b, bias]

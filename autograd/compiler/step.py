@@ -25,7 +25,7 @@ class CompiledStep:
         eager: Callable[[Data, Data], float],
         door: Callable[[Data], Data],
     ) -> None:
-        self._compiled, self._eager, self._door = Compiled(describe), eager, door
+        self.compiled, self._eager, self._door = Compiled(describe), eager, door
 
     def __call__(self, X: Any, y: Any) -> float:
         if type(X) is not Array or type(y) is not Array or X.dtype.hasobject or y.dtype.hasobject:
@@ -68,7 +68,7 @@ class CompiledStep:
 
     def _program(self, X: Array, y: Array) -> Program | None:
         key = X.shape, X.dtype, y.shape, y.dtype
-        traced = self._compiled.find(key, ((X, y), {})) if hooks.recording.get() else None
+        traced = self.compiled.find(key, ((X, y), {})) if hooks.recording.get() else None
         return None if traced is None else traced.program
 
     def _redo(self, failed: Program | None, X: Array, y: Array) -> float:

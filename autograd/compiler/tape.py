@@ -13,11 +13,12 @@ import numpy as np
 
 from ..arrays.apply import as_operand
 from ..arrays.comparisons import is_mask
-from ..arrays.convert import Array, numbers
+from ..arrays.convert import Array, as_array, numbers
 from ..arrays.indexing import take
 from ..arrays.ops import ArrayOp
+from ..arrays.reductions import Reduction, std, var
 from ..arrays.tensor import Tensor
-from ..engine import Node, Op, birthdays
+from ..engine import Node, Op, Value, birthdays
 from ..scalar import ops
 from ..scalar.convert import REAL
 from ..scalar.modes import Observer, muted, observer, setting
@@ -37,7 +38,8 @@ class TraceError(TypeError):
 
 
 class Tape(Observer):
-    def __init__(self, one_off: bool = False) -> None:
+    def __init__(self, one_off: bool = False, room: float = math.inf) -> None:
+        self.room = room  # for so many more cells
         self.one_off = one_off  # run with the masked pass and its errors; not to be compiled
         self.start = next(birthdays)  # older nodes come from outside the traced function
         self.plain: dict[Node, type] = {}  # bool or float, for each node that stands for such data
@@ -46,11 +48,35 @@ class Tape(Observer):
         self.draws: list[Node] = []  # the nodes of random numbers, in the order drawn
         self.stored: dict[Node, Any] = {}  # the new numbers of each leaf given to `store`
         self.tables: list[tuple[str, ...]] = []  # the column names that the arguments had
+        self.in_tables: set[Node] = set()  # the nodes that would be pandas's own objects
+        self.has_reduced_a_table = False  # where pandas means something else by it
         self.outside = copy_context()
         self.modes: dict[ContextVar[Any], object] = {}  # as on entry, those that `current` read
 
+    def stand_in(self, x: object) -> object:
+        """A node for an argument that is data."""
+        if not is_data(x):
+            return x
+        array = as_array(x, "an argument")
+        node = Tensor.around(array) if array.ndim else Value(array, requires_grad=False)
+        self.plain[node] = bool if is_mask(x) else float
+        if is_table(x):
+            self.in_tables.add(node)
+        if columns := column_names(x):
+            self.tables.append(columns)
+        return node
+
     def saw(self, node: Node, op: Op, operands: tuple[Any, ...], saved: tuple[Any, ...]) -> None:
         super().saw(node, op, operands, saved)
+        self.room -= math.prod(node.shape)
+        if self.room < 0:
+            raise MemoryError("This program is larger than was allowed for.")
+        if self.in_tables and any(x in self.in_tables for x in operands if isinstance(x, Node)):
+            if isinstance(op, Reduction):
+                over_columns = saved[1] is None and operands[0].ndim > 1
+                self.has_reduced_a_table |= over_columns or op in (std, var)
+            elif not isinstance(op, ArrayOp) and not node.requires_grad:
+                self.in_tables.add(node)
         if op in ops.COMPARISONS:
             self.plain[node] = bool
         elif all(self.plain_type(x) for x in operands if isinstance(x, Node)):
@@ -113,6 +139,10 @@ def is_table(x: object) -> bool:
     return is_data(x) and type(x) is not np.ndarray and not isinstance(x, (REAL, Node))
 
 
+def column_names(x: object) -> tuple[str, ...]:
+    return tuple(map(str, getattr(x, "columns", ())))
+
+
 def _gives_booleans(op: Op, operands: tuple[Any, ...]) -> bool:
     """Whether NumPy would give booleans for this op on the plain data behind these operands."""
     if not all(map(is_mask, operands[1:] if op is ops.where else operands)):
@@ -133,6 +163,8 @@ def require(ok: object, shown: object, message: str, error: type[Exception] = Va
         tape.true.append(ok)
     holds = numbers(ok)
     if np.count_nonzero(holds) < holds.size:
+        if tape:
+            tape.met_an_error = True
         culprit = np.broadcast_to(numbers(shown), holds.shape)[holds == 0][0]
         raise error(message.format(f"{culprit:g}"))
 

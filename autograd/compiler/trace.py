@@ -4,8 +4,10 @@ Whenever a program cannot vouch for its result (a nan, a label out of range), th
 eagerly instead. So errors and diagnoses are the eager ones.
 """
 
+import math
 from collections.abc import Callable
-from functools import partial, wraps
+from contextlib import suppress
+from functools import wraps
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,12 +20,12 @@ from ..arrays.comparisons import is_mask
 from ..arrays.convert import as_array, holds_nodes, numbers
 from ..arrays.tensor import Tensor
 from ..calculus.calls import nested
-from ..engine import Node, Value, birthdays
+from ..engine import Node, birthdays
 from ..scalar.modes import muted, no_grad, observer, setting
 from ..trees import leaves, rebuild, tree_map
 from .program import Program
 from .rehearsal import rehearse
-from .tape import Tape, TraceError, is_data, is_table, replay
+from .tape import Tape, TraceError, column_names, is_data, is_table, replay
 from .watch import Watch
 
 MAX_PROGRAMS = 8  # for each function; the oldest goes first
@@ -43,27 +45,28 @@ class Compiled:
 
     def __init__(self, describe: Callable) -> None:
         self.describe = describe
+        self.room, self.traces = math.inf, 0  # the cells that a trace may have; how many were made
         self.programs: list[tuple[object, Traced]] = []
 
     def find(self, key: object, args: object) -> Traced | None:
-        """The trace for these arguments. None if they lead to inf or nan before there is one."""
+        """The trace for these arguments. None if they lead to an error before there is one."""
         for known, traced in self.programs:
             if known == key and traced.watch.holds():
                 return traced
-        try:
-            traced = self._trace(args)
-        except FloatingPointError:
-            return None
-        self.programs = [(key, traced), *self.programs[: MAX_PROGRAMS - 1]]
-        return traced
+        self.traces += 1
+        with suppress(FloatingPointError):
+            if new := self._trace(args):
+                self.programs = [(key, new), *self.programs[: MAX_PROGRAMS - 1]]
+                return new
+        return None
 
-    def _trace(self, args: object) -> Traced:
+    def _trace(self, args: object) -> Traced | None:
         settings = [x for x in leaves(args) if not is_data(x)]
         for _ in range(2):  # the first run may set things up, such as a layer's neurons
             watch = Watch(self.describe, *settings)
-            luck, tape = watch.luck(), Tape()
+            luck, tape = watch.luck(), Tape(room=self.room)
             with setting(hooks.observer, tape):
-                traced = tree_map(partial(_as_node, tape), args)
+                traced = tree_map(tape.stand_in, args)
                 inputs = [x for x in leaves(traced) if isinstance(x, Node)]
                 outputs, changes, grads = self.describe(*traced[0], **traced[1])
             if watch.luck() != luck:
@@ -80,6 +83,8 @@ class Compiled:
                 "counter, a list or a field: the change would happen once and never again. Take "
                 "such things as arguments, and return the new values."
             )
+        if tape.met_an_error:
+            return None
         with setting(hooks.observer, tape), setting(muted, True):
             outputs = tree_map(_opened, outputs)
         rehearse(self.describe, args, outputs, tape)
@@ -101,7 +106,7 @@ def jit(fn: Callable) -> Callable:
         arrays = [x.peek() for x in leaves(given) if isinstance(x, Tensor)]
         with no_grad(), setting(overwritten, changes):  # no gradient goes back through a result
             results = as_on_arrays(fn, changes.start)(*args, **kwargs)
-        if tree_map(id, given) != before or changes.reach(arrays):
+        if tree_map(id, given) != before or any(map(changes.reach_the_owner_of, arrays)):
             raise TraceError(
                 "jit cannot compile a function that changes its arguments, as `w -= step` or "
                 "`d[key] = new` does: the caller would not see the change. Write `w = w - step`, "
@@ -130,7 +135,7 @@ def jit(fn: Callable) -> Callable:
         has_table = any(map(is_table, leaves(given)))  # which has its own ways with nan
         tape = None if has_table else Tape(one_off=True)
         with setting(hooks.observer, tape), setting(replay, draws):
-            args, kwargs = tree_map(partial(_as_node, tape), given) if tape else given
+            args, kwargs = tree_map(tape.stand_in, given) if tape else given
             outputs = tree_map(_opened, describe(*args, **kwargs)[0])
             return tree_map(lambda x: _reader(x, numbers(x))(), outputs)
 
@@ -154,25 +159,11 @@ def _signature(x: Any, data: list, indexes: list) -> object:
         return float
     if is_data(x):
         data.append(as_array(x, "an argument", copy=False))
-        indexes += [x.index] if hasattr(x, "axes") else []
-        lines_up = not indexes or indexes[-1].equals(indexes[0])  # pandas pairs rows by their index
-        return type(x), data[-1].shape, is_mask(x), lines_up, *_columns(x)
+        if hasattr(x, "axes"):  # pandas goes by the index: to find a row, and to pair two
+            indexes.append(x.index)
+        labels = [(i.equals(indexes[0]), np.array_equal(i, range(len(i)))) for i in indexes[-1:]]
+        return type(x), data[-1].shape, is_mask(x), labels, column_names(x)
     return (type(x), x) if isinstance(x, (str, bool, np.bool_)) else (type(x), id(x))
-
-
-def _as_node(tape: Tape, x: object) -> object:
-    if not is_data(x):
-        return x
-    array = as_array(x, "an argument")
-    node = Tensor.around(array) if array.ndim else Value(array, requires_grad=False)
-    tape.plain[node] = bool if is_mask(x) else float
-    if columns := _columns(x):
-        tape.tables.append(columns)
-    return node
-
-
-def _columns(x: object) -> tuple[str, ...]:
-    return tuple(map(str, getattr(x, "columns", ())))
 
 
 def _opened(x: object) -> object:

@@ -45,6 +45,9 @@ class Observer:
     """
 
     one_off = True  # the graph need only be right for the numbers that it has now
+    met_an_error = (
+        False  # about the numbers. If the code caught it, the graph is of that case alone
+    )
 
     def saw(self, node: Node, op: Op, operands: tuple[Any, ...], saved: tuple[Any, ...]) -> None:
         """An op has made this node."""

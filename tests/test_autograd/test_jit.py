@@ -11,6 +11,7 @@ import types
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from programs import make_inputs, scalar_program, tensor_program
@@ -113,7 +114,7 @@ def test_sums_of_products_fuse_and_keep_their_order(traces):
     fast = jit(f)
     assert fast([1.0] * 50, [1.0, 1e17, -1e17] + [0.5] * 47) == 23.5
     steps = {op.name for x in traces.made[0].program._kernels for op, _ in x.formula.steps}
-    assert steps == {"mul", "dot"}
+    assert steps == {"dot"}
     assert jit(lambda a, b, c: a + (b + c))(1.0, 1e17, -1e17) == 1
 
 
@@ -401,6 +402,13 @@ TABLE = pd.DataFrame({"a": [1.0, 2.0, 6.0], "b": [10.0, 20.0, 60.0]})
         (lambda x: x + np.random.default_rng().normal(size=3), X3),
         (lambda x: x * 2 if isinstance(x, np.ndarray) else x, X3),
         (lambda x: x * 2 if isinstance(x, float) else x, 1.0),
+        # A first call on zeros shows no difference.
+        (lambda x: x * np.random.default_rng().normal(), 0.0),
+        (lambda x: x * 2 if isinstance(x, np.ndarray) else x, np.zeros(3)),
+        (lambda s: s.std(), pl.Series([0.0, 0.0, 0.0])),
+        # These have no plain call.
+        (lambda x: x.tanh() + np.random.default_rng().normal(), X3),
+        (lambda d: (d - (2 * d).mean()).relu(), TABLE),
     ],
 )
 def test_a_trace_that_differs_from_a_plain_call_is_refused(f, given):
@@ -413,6 +421,10 @@ def test_tables_give_what_pandas_gives():
     assert add(a, a).tolist() == [2, 4, 12]
     with pytest.raises(TraceError, match="to_numpy"):
         add(a, a[::-1])
+    first = jit(lambda s: s[0])
+    assert first(a) == 1
+    with pytest.raises(TraceError, match="to_numpy"):
+        first(a[::-1])
     assert centre(a).tolist() == [-2, -1, 3]
     assert_allclose(centre(pd.Series([1, np.nan, 3])), [-1, np.nan, 1])
 
@@ -453,6 +465,9 @@ def test_changing_an_argument_is_refused(f, make, g):
         (lambda x: in_place(x.copy(), 10), np.array([3.0]), 2),
         (lambda x: x + np.random.default_rng(0).random(), 0.0, np.random.default_rng(0).random()),
         (lambda x: x.relu(), np.array([3.0]), 3),
+        (lambda d: d.relu().sum(axis=0)[0], TABLE, 9),
+        (grad(lambda x: in_place(x, 10).sum()), np.array([3.0]), 1),
+        (lambda x: x**3, np.array([2**22]), 2.0**66),
         (lambda x: x * 2, np.array([200], np.uint8), 400),
         (lambda x: (x + 1e8) - 1e8, np.array([3], np.float32), 3),
     ],
@@ -470,3 +485,46 @@ def test_the_plain_call_moves_no_statistic_and_draws_no_number():
         outputs = [ag.arrays.numbers(f(TABLE.to_numpy())) for _ in range(2)]
         results.append([*np.ravel(outputs), *model[1].running_mean.data])
     assert_allclose(*results, atol=1e-12)
+
+
+def with_jitter(x):
+    try:
+        return np.linalg.cholesky(x)
+    except np.linalg.LinAlgError:
+        return np.linalg.cholesky(x + 5 * np.eye(2))
+
+
+def or_zero(y):
+    try:
+        return nn.hinge(y * 0.5, y)
+    except ValueError:
+        return y.sum() * 0
+
+
+POSITIVE = ag.define_op("positive", lambda a: a[a > 0], backward=lambda g, a: a * 0)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("f", "calls"),
+    [
+        (with_jitter, [-np.eye(2), np.eye(2), -np.eye(2)]),
+        (or_zero, [[1, 5], [1, -1], [1, 5]]),
+        (lambda x: POSITIVE(x).sum(), [[1, 2, 3], [5, -2, -3], [1, 2, -3]]),
+        (lambda x: np.arctan2(-x + 0.0, -1), [[1.0, 2.0], [0.0, 2.0]]),
+        (lambda x: np.exp(-(x**0.5)), [[1.0, 2.0], [-np.inf, 2.0]]),
+    ],
+)
+def test_the_first_call_does_not_decide_for_later_ones(f, calls):
+    fast = jit(f)
+    for x in map(np.array, calls):
+        assert_allclose(fast(x), f(x))
+
+
+def test_nan_in_an_argument_is_named_as_it_is_eagerly():
+    f, messages = grad(lambda x: (x * x).sum()), []
+    for run in (f, jit(f)):
+        with pytest.raises(FloatingPointError) as error:
+            run(np.array([np.nan, 1]))
+        messages.append(str(error.value))
+    assert messages[0] == messages[1]

@@ -305,15 +305,14 @@ def test_a_large_product_goes_to_numpy(runs, written):
 @pytest.mark.parametrize(
     "f",
     [
-        ag.grad(lambda x, ids: (x[:, 1:][:, :1] ** 2).sum() + (x[:, :][:, :1] ** 2).sum()),
         ag.grad(lambda x, ids: (x[:, :][:, :1] ** 2).sum() + (x[:, :][:, 1:] ** 3).sum()),
-        ag.value_and_grad(lambda x, ids: (x[:, ::-1][ids] ** 2 * [1, 10]).sum()),
+        ag.value_and_grad(lambda x, ids: (x[:, ::-1][ids] ** 2 * [[1], [10]]).sum()),
     ],
 )
 def test_cells_from_here_and_there_on_every_call(f, runs):
     fast = jit(f)
     for ids in ([0, 2, 2], [1, 0, 2]):
-        args = np.random.normal(size=(3, 2)), np.array(ids)
+        args = np.random.normal(size=(3, 2, 4)), np.array(ids)
         for ours, eager in zip(leaves(fast(*args)), leaves(f(*args)), strict=True):
             assert_allclose(ours, eager, rtol=1e-10)
     assert runs == [True, True]

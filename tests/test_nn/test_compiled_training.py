@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 import autograd as ag
 import nn
 from autograd import Value
+from nn import trainer
 
 pytest.importorskip("llvmlite")
 
@@ -357,6 +358,8 @@ def patched(model):
         (mlp(), {"loss": wraps(nn.mse)(lambda p, t: nn.mse(p, t))}, []),
         (mlp(), {"optimizer": OwnSGD}, []),
         (mlp(), patched, []),
+        (mlp(), lambda m: {"optimizer": nn.SGD(m[1], 0.1)}, []),
+        (mlp(), lambda m: {"callback": lambda epoch, _: setattr(m, "seen", epoch)}, [22] * 5),
     ],
 )
 def test_fit_compiles_unasked_only_what_is_safe_and_pays(make, options, rows, traced):
@@ -390,8 +393,9 @@ def test_fit_goes_on_eagerly_if_what_it_compiled_unasked_is_refused(monkeypatch,
         model[0].activation = lambda x: x * float(x.data.max() > 0)
 
     close(trained(callback=meddle), trained(callback=meddle, jit=False))
-    monkeypatch.setattr(places, "LIMIT", 100)
-    close(trained(), trained(jit=False))
+    monkeypatch.setattr(trainer, "ROOM", 100)
+    assert trained().tobytes() == trained(jit=False).tobytes()
     assert traced == [4, 4, 4]
+    monkeypatch.setattr(places, "LIMIT", 100)
     with pytest.raises(MemoryError, match="smaller batches"):
         trained(jit=True)

@@ -41,10 +41,11 @@ def _checked(op: MatrixOp, *given: Data) -> Array:
     if arrays[0].ndim < 2:
         raise np.linalg.LinAlgError(f"{op.name} takes a matrix, not shape {arrays[0].shape}.")
     out = op(*arrays)
-    if not all_finite(out):
-        numpys(*map(numbers, arrays))
     if watching := observer():
         watching.expect_finite([out])
+        watching.met_an_error |= not all_finite(out)
+    if not all_finite(out):
+        numpys(*map(numbers, arrays[:1] if op is matrices.cut_pinv else arrays))
     return out
 
 
