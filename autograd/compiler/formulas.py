@@ -75,10 +75,6 @@ def _softplus(x: Lanes) -> Lanes:
     return (x > 0).choose(x, 0.0) + (log(rounded) + (small - (rounded - 1)) / rounded)
 
 
-def _normal_cdf(x: Lanes) -> Lanes:
-    return 0.5 * from_c("erfc", -x / SQRT_2)
-
-
 def _dot(*inputs: Lanes) -> Lanes:
     """The bias comes last, but is the start of the sum: so a long sum can be cut into several."""
     *factors, total = inputs
@@ -95,6 +91,5 @@ FORMULAS: dict[Op, Callable[..., Lanes]] = {op: kernel(op) for op in ops.TABLE} 
     ops.leaky_relu: lambda x, slope: (x > 0).choose(x, slope * x),
     ops.clip: lambda x, low, high: np.minimum(np.maximum(x, low), high),
     ops.softplus: _softplus,
-    ops.normal_cdf: _normal_cdf,
-    ops.gelu: lambda x: x * _normal_cdf(x),
+    ops.normal_cdf: lambda x: 0.5 * from_c("erfc", -x / SQRT_2),
 }

@@ -35,7 +35,7 @@ class Program:
         grads: dict[Node, Any],
     ) -> None:
         """`changes` and `grads` give leaves their new `.data` and `.grad`."""
-        graph, memory = Graph(inputs, tape.start), Memory()
+        graph, memory = Graph(inputs, tape), Memory()
         shown = {leaf: grad for leaf, grad in grads.items() if grad is not None}
         groups = [tape.draws, outputs, shown.values(), tape.finite, tape.true, changes]
         draws, outs, slopes, finite, true, olds = map(graph.add, groups)

@@ -19,22 +19,22 @@ from ..calculus.walks import ancestors
 from ..engine import Node, Op
 from ..scalar import ops, sums
 from .places import Place
-from .tape import TraceError
+from .tape import Tape, TraceError
 from .terms import Kind, Term
 
 PAIRS = 4  # in one scalar sum of products. Each length needs a kernel of its own
 
 
 class Graph:
-    def __init__(self, inputs: list[Node], start: int) -> None:
-        self.start = start  # older nodes were captured by the function, not made by it
+    def __init__(self, inputs: list[Node], tape: Tape) -> None:
+        self.tape = tape
         self.terms: list[Term] = []
         self.captured: dict[Node, Term] = {}
         self.of: dict[Node, Term] = {node: Term(None, [], node.shape) for node in inputs}
         self.in_update = False  # an optimiser's arithmetic may round otherwise, if that is quicker
         self.constants: dict[Term, Any] = {}
         self._known: dict[object, Term] = {}
-        self._relus: dict[Term, Term] = {}
+        self._once: dict[tuple[Op, Term], Term] = {}  # each elementwise op on one input
         self.one, self.zero = self.constant(1.0), self.constant(0.0)
 
     def constant(self, data: Any) -> Term:
@@ -55,7 +55,7 @@ class Graph:
         op, saved, n = node.op, node.saved, len(node.operands)
         if isinstance(node, Cell):
             return self.new(index, [self.of[node.owner]], (), (node.at,))
-        if node.born < self.start:
+        if node.born < self.tape.start:  # captured by the function, not made by it
             if op is not None:
                 raise TraceError(
                     f"The function uses a result of {op.name} that was computed outside it, which "
@@ -71,6 +71,8 @@ class Graph:
             self.of[operand] if isinstance(operand, Node) else self.constant(number)
             for operand, number in zip(node.operands, saved, strict=False)
         ]
+        if node in self.tape.first_pieces:
+            return inputs[1]
         if op is sums.dot:
             pairs = zip(inputs[: n // 2], inputs[n // 2 :], strict=False)
             inputs = [self.new(ops.mul, list(pair), ()) for pair in pairs] + inputs[n - n % 2 :]
@@ -91,10 +93,12 @@ class Graph:
             return inputs[0]
         if op is ops.mul and inputs[0] is self.one:
             return inputs[1]
-        if op is ops.relu:
-            return self._relus.setdefault(inputs[0], self.new(op, inputs, shape))
+        if op is ops.gelu:  # its rule needs the same normal_cdf
+            op, inputs = ops.mul, [*inputs, self._plainest(ops.normal_cdf, inputs, shape)]
+        if op in ops.TABLE and len(inputs) == 1:
+            return self._once.setdefault((op, inputs[0]), self.new(op, inputs, shape))
         if op is ops.greater and inputs[1] is self.zero:  # so that only relu's result is kept
-            inputs = [self._relus.get(inputs[0], inputs[0]), self.zero]
+            inputs = [self._once.get((ops.relu, inputs[0]), inputs[0]), self.zero]
         if op is ops.div and self.in_update and shape and not inputs[1].shape:
             op, inputs = ops.mul, [inputs[0], self.new(op, [self.one, inputs[1]], ())]
         return self.new(op, inputs, shape, params)

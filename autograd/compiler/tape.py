@@ -47,6 +47,7 @@ class Tape(Observer):
         self.true: list[Node] = []  # these must be non-zero on every run
         self.draws: list[Node] = []  # the nodes of random numbers, in the order drawn
         self.stored: dict[Node, Any] = {}  # the new numbers of each leaf given to `store`
+        self.first_pieces: set[Node] = set()  # the 0.0 + piece with which a gradient starts
         self.tables: list[tuple[str, ...]] = []  # the column names that the arguments had
         self.in_tables: set[Node] = set()  # the nodes that would be pandas's own objects
         self.has_reduced_a_table = False  # where pandas means something else by it
@@ -77,6 +78,8 @@ class Tape(Observer):
                 self.has_reduced_a_table |= over_columns or op in (std, var)
             elif not isinstance(op, ArrayOp) and not node.requires_grad:
                 self.in_tables.add(node)
+        if op is ops.add and muted.get() and type(operands[0]) is float and not operands[0]:
+            self.first_pieces.add(node)
         if op in ops.COMPARISONS:
             self.plain[node] = bool
         elif all(self.plain_type(x) for x in operands if isinstance(x, Node)):
