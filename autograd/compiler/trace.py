@@ -156,14 +156,16 @@ def _signature(x: Any, data: list, indexes: list) -> object:
         return Node
     if type(x) is float:
         data.append(x)
-        return float
-    if is_data(x):
-        data.append(as_array(x, "an argument", copy=False))
-        if hasattr(x, "axes"):  # pandas goes by the index: to find a row, and to pair two
-            indexes.append(x.index)
-        labels = [(i.equals(indexes[0]), np.array_equal(i, range(len(i)))) for i in indexes[-1:]]
-        return type(x), data[-1].shape, is_mask(x), labels, column_names(x)
-    return (type(x), x) if isinstance(x, (str, bool, np.bool_)) else (type(x), id(x))
+        return (), False
+    if not is_data(x):
+        return (type(x), x) if isinstance(x, (str, bool, np.bool_)) else (type(x), id(x))
+    data.append(as_array(x, "an argument", copy=False))
+    if not is_table(x):
+        return data[-1].shape, is_mask(x)
+    if hasattr(x, "axes"):  # pandas goes by the index: to find a row, and to pair two
+        indexes.append(x.index)
+    labels = [(i.equals(indexes[0]), np.array_equal(i, range(len(i)))) for i in indexes[-1:]]
+    return type(x), data[-1].shape, is_mask(x), labels, column_names(x)
 
 
 def _opened(x: object) -> object:

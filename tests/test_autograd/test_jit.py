@@ -129,6 +129,10 @@ def test_mixtures_and_containers(traces):
         assert_allclose(fast(p, scale=2.0)[1]["t"], grad(f)(p, scale=2.0)["t"])
 
 
+def test_any_kind_of_number_shares_one_trace(traces):
+    agree(lambda x: x * 2, [[1.5], [2], [np.float32(3)], [np.array(4)]], traces)
+
+
 def test_results_belong_to_the_caller():
     constant = np.ones(2)
     fast = jit(lambda x: (x * 2, x > 1, x.sum(), constant, "text", None))
