@@ -14,6 +14,7 @@ import nn
 os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+collect_ignore = [] if find_spec("llvmlite") else ["autograd/compiler"]
 
 
 @pytest.hookimpl(wrapper=True)

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from functools import partial
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -55,15 +54,22 @@ class Trainer:
         make: Any = partial(train_step, self.model, loss, optimizer, clip=clip)
         self.step, steps = make(), Counter(self.sizes.tolist())
         self.to_compile = set(steps) if jit else set()
-        if jit is None and self._is_all_ours(loss, optimizer) and find_spec("llvmlite"):
+        if jit is None and self._is_all_ours(loss, optimizer):
             self.to_compile = {size for size, n in steps.items() if n * epochs >= ENOUGH_STEPS}
         self.is_unasked, self.taken = jit is None, 0
-        if self.to_compile:
+        if not self.to_compile:
+            return
+        try:
             self.native = make(jit=True)
-            self.native.compiled.room = ROOM if self.is_unasked else math.inf
-            optimizer._held.steps = early_steps.STEPS  # counting them would outdate the trace
-            X = as_indices(self.given.X) if self.users_forward else self.data[0]
-            self.data = X, as_indices(self.given.y)  # for a step that is handed back to eager code
+        except ImportError:  # no jit extra
+            if jit:
+                raise
+            self.to_compile.clear()
+            return
+        self.native.compiled.room = ROOM if self.is_unasked else math.inf
+        optimizer._held.steps = early_steps.STEPS  # counting them would outdate the trace
+        X = as_indices(self.given.X) if self.users_forward else self.data[0]
+        self.data = X, as_indices(self.given.y)  # for a step that is handed back to eager code
 
     def _is_all_ours(self, loss: losses.Loss, optimizer: Optimizer) -> bool:
         """Whether a step runs no code of the user's, and updates every weight that it reaches."""

@@ -382,10 +382,18 @@ def test_a_seed_gives_the_same_bits_when_fit_compiles_unasked():
     close(trained(), trained(jit=False))
 
 
-def test_fit_stays_eager_without_the_extra(monkeypatch, traced):
-    monkeypatch.setitem(sys.modules, "llvmlite", None)
-    assert trained().tobytes() == trained(jit=False).tobytes()
-    assert not traced
+@pytest.mark.parametrize("found", ["None", "types.SimpleNamespace(__version__='0.43.0')"])
+def test_fit_stays_eager_without_the_extra(found):
+    code = f"""
+import sys, types, nn
+sys.modules["llvmlite"] = {found}
+for jit in (False, None, True):
+    print(nn.fit(nn.Linear(1, 1, seed=0), [0, 1], [1, 3], epochs=500, jit=jit).loss[-1].hex())
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    eager, unasked = done.stdout.split()
+    assert eager == unasked
+    assert "pip install" in done.stderr.splitlines()[-1]
 
 
 def test_fit_goes_on_eagerly_if_what_it_compiled_unasked_is_refused(monkeypatch, traced):
