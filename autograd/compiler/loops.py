@@ -33,12 +33,14 @@ def best_order(
         i, n = axes[-1], math.prod([*shape, depth][j] for j in axes)
         share = math.ceil(n / lanes) / n
         spread = [step[i] not in (0, 1) for step in steps]
+        # Cells that lie apart move one by one. Those of a factor do so only once: it is copied.
         weights = [*[cells] * len(reads), *[2 * cells] * len(stores)]
         weights += [without_repeats(factor).size for factor in factors]
         total = sum(weight for weight, is_spread in zip(weights, spread, strict=True) if is_spread)
         work = 2 + len(formula.steps) + len(reads)
-        finish = cells * (work + 8) if i == DEPTH else cells * share * work
-        return total + finish + cells * depth * share
+        if i == DEPTH:  # more loads for each product, and each result is finished by itself
+            return total + cells * (1.3 * depth * share + 8 + work)
+        return total + cells * share * (depth + work)
 
     groups = _merged(sorted(range(len(shape)), key=outermost_first), shape, steps)
     options = [*reversed(groups), *([[DEPTH]] if depth >= 2 * lanes else [])]
