@@ -13,8 +13,6 @@ This is the code that runs. Wherever it says `hooks.`, the rest of chalkgrad plu
 arrays, odd input, inf and nan, or to watch. You need not open any of that.
 """
 
-from __future__ import annotations
-
 import math
 import operator
 import threading
@@ -167,7 +165,7 @@ def apply(op: Op, *operands: Value | float) -> Value:
             return hooks.apply_to_others(op, operands)  # such as an array
     try:
         out = op.forward(*numbers)
-    except (ArithmeticError, ValueError):  # as for 1 / 0
+    except ArithmeticError, ValueError:  # as for 1 / 0
         out = math.nan
     if not math.isfinite(out):
         out = hooks.inf_or_nan(op, numbers)
@@ -202,7 +200,7 @@ def order(loss: Node) -> list[Node]:
 
 # 5. Backward: give each node one turn, in that order. Then write the results down.
 
-Grads = dict[Node, Any]  # every node's gradient so far
+type Grads = dict[Node, Any]  # every node's gradient so far
 one_thread_at_a_time = threading.Lock()  # it matters only if your program has threads
 
 
@@ -238,7 +236,7 @@ def run_backward(loss: Node, upstream: Any) -> None:
     leaves = [node for node in nodes if node.op is None]
     try:
         grads = backpropagate(nodes, upstream)
-    except (ArithmeticError, ValueError):  # as when a rule divides by 0
+    except ArithmeticError, ValueError:  # as when a rule divides by 0
         grads = {}
     grads = hooks.keep_finite(grads, nodes, upstream, leaves)  # normally they come back unchanged
     with one_thread_at_a_time:

@@ -6,17 +6,14 @@ engine stays short. Their ops are built on the engine, and reached through `hook
 Each named function is also in `autograd`, where it takes plain data too: `exp` is `Node.exp`.
 """
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from . import hooks
 from .hooks import functions
 
-X = TypeVar("X")  # a Value gives a Value, a Tensor a Tensor, and plain data plain data
 PARAMETER_ROLES = ("weight", "bias", "parameter")
 
 
@@ -36,7 +33,9 @@ class Methods:
 
     shape: tuple[int, ...] = ()  # a Value's; a Tensor has its own
 
-    def exp(x: X) -> X:
+    # X: a Value gives a Value, a Tensor a Tensor, and plain data plain data.
+
+    def exp[X](x: X) -> X:
         """e to the power x.
 
         >>> exp(Value(0.0)).data
@@ -44,7 +43,7 @@ class Methods:
         """
         return functions["exp"](x)
 
-    def log(x: X) -> X:
+    def log[X](x: X) -> X:
         """The natural logarithm.
 
         >>> log(Value(1.0)).data
@@ -52,7 +51,7 @@ class Methods:
         """
         return functions["log"](x)
 
-    def sqrt(x: X) -> X:
+    def sqrt[X](x: X) -> X:
         """The square root.
 
         >>> sqrt(Tensor([4, 9]))
@@ -60,7 +59,7 @@ class Methods:
         """
         return functions["sqrt"](x)
 
-    def sin(x: X) -> X:
+    def sin[X](x: X) -> X:
         """The sine of an angle in radians.
 
         >>> grad(sin)(0.0)
@@ -68,7 +67,7 @@ class Methods:
         """
         return functions["sin"](x)
 
-    def cos(x: X) -> X:
+    def cos[X](x: X) -> X:
         """The cosine of an angle in radians.
 
         >>> cos(Value(0.0)).data
@@ -76,7 +75,7 @@ class Methods:
         """
         return functions["cos"](x)
 
-    def tan(x: X) -> X:
+    def tan[X](x: X) -> X:
         """The tangent of an angle in radians.
 
         >>> grad(tan)(0.0)
@@ -84,7 +83,7 @@ class Methods:
         """
         return functions["tan"](x)
 
-    def atan(x: X) -> X:
+    def atan[X](x: X) -> X:
         """The angle whose tangent is x.
 
         >>> grad(atan)(1.0)
@@ -92,7 +91,7 @@ class Methods:
         """
         return functions["atan"](x)
 
-    def tanh(x: X) -> X:
+    def tanh[X](x: X) -> X:
         """Squash x to between -1 and 1.
 
         >>> tanh(Tensor([-1000, 0, 1000]))
@@ -100,7 +99,7 @@ class Methods:
         """
         return functions["tanh"](x)
 
-    def sigmoid(x: X) -> X:
+    def sigmoid[X](x: X) -> X:
         """Squash x to between 0 and 1: 1 / (1 + exp(-x)).
 
         >>> sigmoid(Value(0.0)).data
@@ -108,7 +107,7 @@ class Methods:
         """
         return functions["sigmoid"](x)
 
-    def relu(x: X) -> X:
+    def relu[X](x: X) -> X:
         """x where it is positive, else 0.
 
         >>> relu(Tensor([-2, 3]))
@@ -116,7 +115,7 @@ class Methods:
         """
         return functions["relu"](x)
 
-    def leaky_relu(x: X, slope: X | float = 0.01) -> X:
+    def leaky_relu[X](x: X, slope: X | float = 0.01) -> X:
         """x where it is positive, else slope * x.
 
         >>> leaky_relu(Tensor([-2, 3]), slope=0.5)
@@ -124,7 +123,7 @@ class Methods:
         """
         return functions["leaky_relu"](x, slope)
 
-    def softplus(x: X) -> X:
+    def softplus[X](x: X) -> X:
         """A smooth relu: log(1 + exp(x)).
 
         >>> softplus(Value(1000.0)).data
@@ -132,7 +131,7 @@ class Methods:
         """
         return functions["softplus"](x)
 
-    def gelu(x: X) -> X:
+    def gelu[X](x: X) -> X:
         """A smooth relu: x times the chance that a standard normal draw is below x.
 
         >>> round(gelu(Value(1.0)), 4)
@@ -140,7 +139,7 @@ class Methods:
         """
         return functions["gelu"](x)
 
-    def maximum(a: X, b: object) -> X:
+    def maximum[X](a: X, b: object) -> X:
         """The larger of the two, cell by cell. At a tie they share the gradient.
 
         >>> maximum(Tensor([1, 5]), 3)
@@ -148,7 +147,7 @@ class Methods:
         """
         return functions["maximum"](a, b)
 
-    def minimum(a: X, b: object) -> X:
+    def minimum[X](a: X, b: object) -> X:
         """The smaller of the two, cell by cell. At a tie they share the gradient.
 
         >>> minimum(Tensor([1, 5]), 3)
@@ -156,7 +155,7 @@ class Methods:
         """
         return functions["minimum"](a, b)
 
-    def clip(
+    def clip[X](
         x: X, low: object = None, high: object = None, *, min: object = None, max: object = None
     ) -> X:
         """x, held between low and high. Either may be None. NumPy calls them min and max.

@@ -2,10 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import NoReturn, ParamSpec, TypeVar
-
-P = ParamSpec("P")
-R = TypeVar("R")
+from typing import NoReturn
 
 # By where it was looked for: what to write in place of each of the names.
 OURS = {
@@ -93,7 +90,7 @@ def add_hints(kind: type, place: str, *, can_be_set: bool = True) -> None:
     kind.__dir__ = __dir__  # type: ignore[method-assign, assignment]
 
 
-def hint_options(function: Callable[P, R]) -> Callable[P, R]:
+def hint_options[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """A decorator that answers `dim=` and its like."""
     messages = hints("option")
 

@@ -136,7 +136,7 @@ def _loss_of_guessing(judge: Judge, scores: Array) -> float:
     try:  # a loss of the user's may read its input in another way, such as a logarithm
         with warnings.catch_warnings(action="ignore"):
             return judge.loss_of(np.broadcast_to(average, scores.shape), judge.data)
-    except (ArithmeticError, ValueError):
+    except ArithmeticError, ValueError:
         return math.nan
 
 

@@ -19,7 +19,7 @@ class Rows(NamedTuple):
 
 
 def prepare(
-    model: Module, X: Data, y: Data, validation: object, random: "np.random.Generator"
+    model: Module, X: Data, y: Data, validation: object, random: np.random.Generator
 ) -> tuple[Rows, Rows | None, Layout]:
     """The rows to train on, those to hold out, if any, and what the model is to remember."""
     known = model._layout.columns if model._layout else None

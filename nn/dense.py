@@ -171,7 +171,7 @@ class Layer(Module):
         """
         return self.magnified().neurons
 
-    def magnified(self) -> "Scalars":
+    def magnified(self) -> Scalars:
         """The layer as single numbers. They are made on first use: a large model may need none."""
         scalars = self._scalars
         if scalars is None or scalars.weight is not self.weight or scalars.bias is not self.bias:
@@ -210,7 +210,7 @@ class Linear(Layer):
 class Scalars:
     """A layer under the magnifying glass: its neurons, and its weights as Values."""
 
-    def __init__(self, layer: Layer, earlier: "Scalars | None") -> None:
+    def __init__(self, layer: Layer, earlier: Scalars | None) -> None:
         self.weight, self.bias = layer.weight, layer.bias
         self.weights: tuple[tuple[Value, ...], ...] = tuple(map(tuple, layer.weight.values()))
         self.biases = (None,) * layer.nout if layer.bias is None else tuple(layer.bias.values())

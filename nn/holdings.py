@@ -51,7 +51,7 @@ class Holdings:
                 "would not train. Build the optimiser again, from the model as it is now."
             )
         now = tuple(chain(*self._views))
-        if len(now) != len(self._then) or not all(map(operator.is_, now, self._then)):
+        if len(now) != len(self._then) or not all(map(operator.is_, now, self._then, strict=False)):
             self._find()
         return self._masks
 

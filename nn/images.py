@@ -6,7 +6,6 @@ shifted copy of the whole image, which is just a slice.
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import TypeAlias
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from .init import Activation, Seed, activation_name, activation_of, count, rando
 from .module import Module
 from .weights import Weights
 
-Size: TypeAlias = int | Sequence[int]  # one number for both, or (height, width)
+type Size = int | Sequence[int]  # one number for both, or (height, width)
 
 
 class Conv2d(Module):

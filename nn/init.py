@@ -4,15 +4,15 @@ import math
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 
 import autograd
 from autograd.engine import Op
 
-Activation: TypeAlias = str | Callable[[Any], Any] | None
-Seed: TypeAlias = "int | np.random.Generator | None"
+type Activation = str | Callable[[Any], Any] | None
+type Seed = int | np.random.Generator | None
 
 
 def unchanged(x: Any) -> Any:
@@ -58,7 +58,7 @@ def function_name(function: Callable[..., Any]) -> str:
     return getattr(function, "__name__", type(function).__name__)
 
 
-def random_source(seed: Seed) -> "np.random.Generator":
+def random_source(seed: Seed) -> np.random.Generator:
     """A generator for a seed. Without a seed, NumPy's global state, as in scikit-learn."""
     shared = cast("np.random.Generator", np.random)  # the module has the same functions
     return shared if seed is None or seed is shared else np.random.default_rng(seed)

@@ -2,17 +2,16 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from autograd.arrays import Array
 
-R = TypeVar("R")
 WANTS_INTEGERS = (LookupError, TypeError)  # what NumPy raises at table[x] or x & 1 with floats
 
 
-def given_floats(function: Callable[[Array], R], data: Array) -> R:
+def given_floats[R](function: Callable[[Array], R], data: Array) -> R:
     """`function` of a copy of the data. Only trying tells whether it indexes with them."""
     try:
         return function(data.astype(float))

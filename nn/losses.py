@@ -6,7 +6,7 @@ The prediction may be a Tensor, a Value or a list of Values. The result is the m
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,8 +20,8 @@ from .checks.last_op import warn_if_applied
 from .checks.targets import check_shapes, class_weights, require_distribution, require_probability
 from .samples import Sample
 
-Loss: TypeAlias = Callable[[Any, Any], Any]
-Reduction: TypeAlias = Literal["mean", "sum", "none"]
+type Loss = Callable[[Any, Any], Any]
+type Reduction = Literal["mean", "sum", "none"]
 
 
 @as_loss

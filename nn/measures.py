@@ -13,7 +13,7 @@ from . import losses
 from .integers import given_floats
 from .metrics import accuracy, f1, precision, recall
 
-Measure = Callable[[Array, Array], float]
+type Measure = Callable[[Array, Array], float]
 TRUTH_FIRST = ("y_true", "labels_true")  # what scikit-learn and Keras call the first argument
 
 

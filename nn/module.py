@@ -83,7 +83,7 @@ class Module:
         """
         return self._leaves(cells=False)
 
-    def named_modules(self) -> list[tuple[str, "Module"]]:
+    def named_modules(self) -> list[tuple[str, Module]]:
         """This module and all those inside it.
 
         >>> [name for name, _ in MLP(2, [3, 1]).named_modules()]

@@ -44,7 +44,7 @@ def predict(model: Model, X: Data, batch_size: int | None) -> Array:
         return _alone(model, rows)
     try:
         return as_numbers(outputs(model, rows, size))[()]
-    except (AttributeError, IndexError, TypeError, ValueError):
+    except AttributeError, IndexError, TypeError, ValueError:
         # Nothing but trying tells whether a forward of the user's takes one sample, or only batches
         if rows.ndim != 1 or layout or model._is_built_in():
             raise

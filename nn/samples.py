@@ -12,7 +12,7 @@ from autograd import Node, Tensor, Value
 from autograd.arrays import Array, Data, as_tensor, holds_nodes
 from autograd.calculus import leaves
 
-Function = Callable[[Any], Any]
+type Function = Callable[[Any], Any]
 
 
 class Sample(list[Value]):
@@ -27,8 +27,8 @@ class Sample(list[Value]):
     def __radd__(self, other: Any) -> Any: return _each(operator.add, other, self)
     def __rsub__(self, other: Any) -> Any: return _each(operator.sub, other, self)
     def __rmul__(self, other: Any) -> Any: return _each(operator.mul, other, self)
-    def __neg__(self) -> "Sample": return Sample(-value for value in self)
-    def copy(self) -> "Sample": return Sample(self)
+    def __neg__(self) -> Sample: return Sample(-value for value in self)
+    def copy(self) -> Sample: return Sample(self)
     __iadd__, __imul__ = __add__, __mul__
     # fmt: on
 
@@ -47,7 +47,8 @@ def _each(combine: Callable[[Any, Any], Any], *operands: Any) -> Any:
             "A layer's outputs for one sample pair up only with a number, or with as many outputs. "
             "For arithmetic, make Tensors with stack(a) and stack(b). To join them, write [*a, *b]."
         )
-    return Sample(map(combine, *(x if isinstance(x, Sample) else [x] * size for x in operands)))
+    columns = [x if isinstance(x, Sample) else [x] * size for x in operands]
+    return Sample(map(combine, *columns, strict=True))
 
 
 def sample_or_batch(x: Data, nin: int) -> Sample | Tensor | Array:
@@ -114,7 +115,7 @@ def on_values(function: Function, values: list[Any]) -> Any:
     """Apply a user's function to each Value, or to all at once if it needs a whole array."""
     try:  # nothing but trying tells whether it uses something that a Value lacks, as z.mean() does
         first = function(values[0])
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         first = None
     if isinstance(first, Value):  # anything that looks across cells, as softmax does, is a Tensor
         return Sample([first, *map(function, values[1:])])

@@ -1,6 +1,6 @@
 """The door for a data set: its cells must be finite, and its columns go by name."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from autograd import Tensor, TraceError, Value
 from autograd.arrays import Array, Data, as_array, position, warn
 from autograd.compiler import traced_tables
 
-Names: TypeAlias = tuple[str, ...] | None
+type Names = tuple[str, ...] | None
 FAR_OUT = 20  # times
 
 
@@ -30,7 +30,7 @@ def plain(data: Data, what: str) -> Array:
         given = np.asarray(data)
         array = given if given.dtype.kind in "iu" else array
     if not np.isfinite(array).all():
-        at = tuple(np.argwhere(~np.isfinite(array))[0])
+        at = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
         raise ValueError(
             f"Found {array[at]} {position(at, getattr(data, 'columns', None))} {what}. Fill in "
             "missing values (fillna) or drop those rows (dropna). Scaling a constant column by "

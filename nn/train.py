@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+lazy from tqdm import tqdm
 
 from autograd.arrays import Data
 
@@ -16,6 +17,10 @@ from .init import Seed, count
 from .module import Module
 from .optim import SGD, Adam, Optimizer
 from .predicting import speaking_of
+lazy from . import advice
+lazy from .data import prepare
+lazy from .judge import Judge
+lazy from .trainer import Trainer
 
 
 def fit(
@@ -55,14 +60,6 @@ def fit(
     >>> model.predict([10]).round(2)
     array([[21.]])
     """
-    # Not at the top: importing nn should cost little more than NumPy.
-    from tqdm import tqdm
-
-    from . import advice
-    from .data import prepare
-    from .judge import Judge
-    from .trainer import Trainer
-
     if not isinstance(model, Module):
         raise TypeError(
             f"fit takes a model first, such as MLP(2, [16, 1]), not a {type(model).__name__}."

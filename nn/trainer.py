@@ -29,7 +29,7 @@ class Trainer:
     """Cuts the data into shuffled batches, and takes a step on each."""
 
     def __init__(
-        self, model: Module, data: Rows, batch_size: int | None, random: "np.random.Generator"
+        self, model: Module, data: Rows, batch_size: int | None, random: np.random.Generator
     ) -> None:
         self.model, self.random, self.users_forward = model, random, not model._is_built_in()
         self.given, self.data = data, (np.asarray(data.X, float), np.asarray(data.y, float))
@@ -124,7 +124,7 @@ class Trainer:
         """If nobody asked for this, give it up when it is refused, or traced over and over."""
         try:
             self.native.loop(self.data, batches, out)
-        except (TraceError, MemoryError):
+        except TraceError, MemoryError:
             if not self.is_unasked:
                 raise
             self.to_compile.clear()

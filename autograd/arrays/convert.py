@@ -2,16 +2,16 @@
 
 import reprlib
 from collections.abc import Callable, Iterable, Sized
-from typing import Any, SupportsFloat, TypeAlias
+from typing import Any, SupportsFloat
 
 import numpy as np
 
 from ..engine import Node
 from ..scalar.convert import TIME_REMEDY, as_float, remedy
 
-Array: TypeAlias = np.ndarray
-Data: TypeAlias = SupportsFloat | Iterable[Any]  # a number or a node, or a list, array or table
-Function: TypeAlias = Callable[..., Any]
+Array = np.ndarray
+type Data = SupportsFloat | Iterable[Any]  # a number or a node, or a list, array or table
+type Function = Callable[..., Any]
 
 
 def as_array(data: object, what: str = "the data", *, copy: bool = True) -> Array:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import accumulate, pairwise
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -21,8 +21,7 @@ from .ops import joined, matmul
 from .reductions import Axis
 from .tensor import Tensor
 
-Result: TypeAlias = Value | Tensor  # or plain numbers, if there is no node among the inputs
-Scores = TypeVar("Scores", bound=Data)
+type Result = Value | Tensor  # or plain numbers, if there is no node among the inputs
 
 
 def where(cond: Data, a: Data, b: Data) -> Result:
@@ -123,7 +122,7 @@ def concatenate(nodes: Iterable[Data], axis: int | None = 0) -> Tensor:
 
 
 @hint_options
-def softmax(x: Scores, axis: Axis = -1) -> Scores:
+def softmax[Scores: Data](x: Scores, axis: Axis = -1) -> Scores:
     """Turn scores into probabilities. A Tensor gives a Tensor; a list of Values, a list.
 
     >>> softmax(Tensor([3, 3]))
@@ -133,7 +132,7 @@ def softmax(x: Scores, axis: Axis = -1) -> Scores:
 
 
 @hint_options
-def log_softmax(x: Scores, axis: Axis = -1) -> Scores:
+def log_softmax[Scores: Data](x: Scores, axis: Axis = -1) -> Scores:
     """The log of softmax, exact even where the probability itself would round to 0.
 
     >>> log_softmax(Tensor([900, 0]))

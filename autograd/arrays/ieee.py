@@ -59,7 +59,7 @@ def inf_or_nan(op: Op, numbers: list[float]) -> float:
 def _with_warning(op: Op, numbers: Sequence[Any], settings: tuple[Any, ...]) -> Any:
     try:
         out = kernel(op)(*numbers, *settings)
-    except (OverflowError, ValueError):  # from a math function, in an op with no NumPy kernel
+    except OverflowError, ValueError:  # from a math function, in an op with no NumPy kernel
         out = math.nan
     fresh = ~np.isfinite(out)
     for number in numbers:

@@ -24,8 +24,8 @@ from .liveness import Liveness, feeding
 from .ops import ArrayOp, Decomposition
 from .storage import ArrayNode
 
-Pass = Callable[[list[Node], Any], Grads]
-SavedOf = Callable[[Node], tuple[Any, ...]]
+type Pass = Callable[[list[Node], Any], Grads]
+type SavedOf = Callable[[Node], tuple[Any, ...]]
 
 
 def saved_numbers(node: Node) -> tuple[Any, ...]:
@@ -60,7 +60,7 @@ def attempt(run: Pass, nodes: list[Node], upstream: Any) -> Grads:
     """The result of a plain pass; empty if it raised, as Python's floats do in place of inf."""
     try:
         return run(nodes, upstream)
-    except (ArithmeticError, ValueError):
+    except ArithmeticError, ValueError:
         return {}
 
 

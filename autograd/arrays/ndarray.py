@@ -1,10 +1,8 @@
 """The methods and attributes that a Tensor shares with NumPy's arrays, under NumPy's own names."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol, Self, TypeVar, cast
+from typing import Any, Protocol, Self, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -19,7 +17,6 @@ from .reductions import Axis
 from .refusals import INSTEAD, library_call, no_rule
 from .storage import ArrayNode
 
-T = TypeVar("T")
 CALLED_AS_METHODS = """
     arccos arccosh arcsin arcsinh arctan arctan2 arctanh cbrt conjugate cosh deg2rad degrees exp2
     expm1 fabs fmod hypot log10 log1p log2 rad2deg radians rint sinh
@@ -29,7 +26,7 @@ CALLED_AS_METHODS = """
 class Method(Protocol):
     """Tells an editor that a method gives a Tensor."""
 
-    def __get__(self, instance: T, owner: type) -> Callable[..., T]: ...
+    def __get__[T](self, instance: T, owner: type) -> Callable[..., T]: ...
 
 
 def _for_data(function: Function) -> Callable[..., Any]:

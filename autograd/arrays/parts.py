@@ -19,7 +19,7 @@ class Parts:
         self.pieces: list[Any] = []
 
     @staticmethod
-    def of(tensor: Node, grads: Grads) -> "Parts":
+    def of(tensor: Node, grads: Grads) -> Parts:
         if not isinstance(grads[tensor], Parts):
             grads[tensor] = Parts(grads[tensor])
         return grads[tensor]

@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -13,7 +13,7 @@ from .convert import Array
 from .kernels import max_along, sum_along
 from .ops import ArrayOp, broadcast
 
-Axis: TypeAlias = int | tuple[int, ...] | None
+type Axis = int | tuple[int, ...] | None
 
 
 class Reduction(ArrayOp):

@@ -31,7 +31,7 @@ def noting_reads() -> Iterator[list[Node]]:
 class Storage:
     """An array that users and compiled programs can write to, while graphs keep what they saw."""
 
-    _loan: "weakref.ref[Array] | None" = None  # dead once nobody holds it, or a view of it
+    _loan: weakref.ref[Array] | None = None  # dead once nobody holds it, or a view of it
     _pin: Array | None = None  # a copy in a compiled program's buffer
     version = 0  # counts changes, so that a reader in another thread never puts old ones back
 

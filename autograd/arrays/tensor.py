@@ -1,7 +1,5 @@
 """Tensor: an array that remembers how it was computed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import Any, TypeAlias
+from typing import Any
 
 from .. import hooks
 from ..arrays.aliases import as_on_arrays
@@ -15,7 +15,7 @@ from ..scalar.modes import observer, plain_type, setting
 from ..trees import leaves, rebuild, tree_map
 from .slopes import gradients, history, like
 
-Argnums: TypeAlias = int | Sequence[int]
+type Argnums = int | Sequence[int]
 
 nested = ContextVar("nested", default=False)  # inside a function that is being differentiated
 

@@ -90,7 +90,7 @@ def _cell_by_cell(function: Function, inputs: tuple[Any, ...], on_arrays: Functi
     def one(*cells: float) -> float:
         try:
             return function(*map(np.float64, cells))
-        except (OverflowError, ValueError):  # math's way to say inf or nan
+        except OverflowError, ValueError:  # math's way to say inf or nan
             return np.nan
 
     if not any(map(np.ndim, inputs)):
@@ -99,7 +99,7 @@ def _cell_by_cell(function: Function, inputs: tuple[Any, ...], on_arrays: Functi
         return on_arrays(*map(read_only, inputs))
     except NotElementwise:
         raise
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return np.vectorize(one, otypes=[float])(*inputs)
 
 

@@ -34,7 +34,7 @@ def jit(fn: Callable[..., Any]) -> Callable[..., Any]:
     >>> fast(3.0), fast(-1.0)
     ((9.0, 6.0), (1.0, -1.0))
     """
-    from . import trace  # not at the top: `import autograd` stays quick
+    from . import trace  # it needs the extra; a lazy import would add lines below that message
 
     return trace.jit(fn)
 

@@ -6,8 +6,6 @@ from typing import Any
 
 from ..extras import need
 
-if tuple(map(int, need("llvmlite", "jit").__version__.split(".")[:2])) < (0, 45):
-    raise ImportError('This llvmlite is too old for jit. Run: pip install "llvmlite>=0.45"')
 ir = need("llvmlite.ir", "jit")
 DOUBLE, INT, POSITION, POINTER = ir.DoubleType(), ir.IntType(64), ir.IntType(32), ir.PointerType()
 KERNEL = ir.FunctionType(INT, [POINTER, POINTER, INT])  # (buffer, table, rows): 0 if all is well

@@ -53,7 +53,7 @@ class Cursor(NamedTuple):
     pointer: Any
     strides: tuple[int, ...]
 
-    def moved(self, axis: int, i: Any) -> "Cursor":
+    def moved(self, axis: int, i: Any) -> Cursor:
         code, stride = self.code, self.strides[axis]
         if not stride:
             return self

@@ -20,11 +20,11 @@ class Lanes(NDArrayOperatorsMixin):
         self.code, self.value, self.width = code, value, value.type.count
 
     @classmethod
-    def full(cls, code: Code, width: int, number: float) -> "Lanes":
+    def full(cls, code: Code, width: int, number: float) -> Lanes:
         return cls(code, _constant(DOUBLE, width, number))
 
     @classmethod
-    def load(cls, code: Code, pointer: Any, width: int, stride: int) -> "Lanes":
+    def load(cls, code: Code, pointer: Any, width: int, stride: int) -> Lanes:
         if stride == 1 or width == 1:
             return cls(code, code.load(pointer, align=8, typ=ir.VectorType(DOUBLE, width)))
         if stride == 0:
@@ -40,7 +40,7 @@ class Lanes(NDArrayOperatorsMixin):
             self.code.store(cell, self.code.at(pointer, i * stride))
 
     @classmethod
-    def of(cls, code: Code, cells: list[Any]) -> "Lanes":
+    def of(cls, code: Code, cells: list[Any]) -> Lanes:
         value = _constant(DOUBLE, len(cells), 0.0)
         for i, cell in enumerate(cells):
             value = code.insert_element(value, cell, INT(i))
@@ -50,31 +50,31 @@ class Lanes(NDArrayOperatorsMixin):
         numbers = self.numbers()
         return [self.code.extract_element(numbers, INT(i)) for i in range(self.width)]
 
-    def pick(self, lanes: Iterable[int]) -> "Lanes":
+    def pick(self, lanes: Iterable[int]) -> Lanes:
         chosen = list(map(POSITION, lanes))
         order = ir.VectorType(POSITION, len(chosen))(chosen)
         return Lanes(self.code, self.code.shuffle_vector(self.value, self.value, order))
 
-    def like(self, x: "Lanes | float") -> "Lanes":
+    def like(self, x: Lanes | float) -> Lanes:
         return x if isinstance(x, Lanes) else Lanes.full(self.code, self.width, x)
 
     def numbers(self) -> Any:
         """The vector as floats. A comparison leaves single bits, which count as 1 and 0."""
         return self.value if self.value.type.element == DOUBLE else self.choose(1.0, 0.0).value
 
-    def choose(self, a: "Lanes | float", b: "Lanes | float") -> "Lanes":
+    def choose(self, a: Lanes | float, b: Lanes | float) -> Lanes:
         """`np.where(self, a, b)`."""
         bits = (self != 0).value if self.value.type.element == DOUBLE else self.value
         a, b = self.like(a), self.like(b)
         return Lanes(self.code, self.code.select(bits, a.numbers(), b.numbers()))
 
-    def on_bits(self, instruction: str, number: int) -> "Lanes":
+    def on_bits(self, instruction: str, number: int) -> Lanes:
         """Integer arithmetic on the 64 bits of each float."""
         other = _constant(INT, self.width, number)
         bits = getattr(self.code, instruction)(self.code.bitcast(self.value, other.type), other)
         return Lanes(self.code, self.code.bitcast(bits, self.value.type))
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any) -> "Lanes":
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any) -> Lanes:
         return UFUNCS[ufunc](*map(self.like, inputs))
 
 

@@ -7,11 +7,11 @@ cells are gathered. Position 0 always holds 0, so an op that pads with zeros mov
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Place: TypeAlias = Any  # an array of positions; an int for a single number
+type Place = Any  # an array of positions; an int for a single number
 
 LIMIT = 2**28  # cells: 2 GiB
 LINE = 8  # cells in a cache line
@@ -37,7 +37,7 @@ class Memory:
         self.blocks[id(block)] = block
         if order is None:
             return block.reshape(shape)
-        return block.reshape([shape[i] for i in order]).transpose(np.argsort(order))
+        return block.reshape([shape[i] for i in order]).transpose(np.argsort(order).tolist())
 
     def allocate(self) -> np.ndarray:
         room = np.zeros(self.size + 2 * LINE)

@@ -7,7 +7,7 @@ plain data. The tape remembers which, so that they still behave as plain data do
 import math
 from collections.abc import Iterable
 from contextvars import ContextVar, copy_context
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -22,8 +22,6 @@ from ..engine import Node, Op, Value, birthdays
 from ..scalar import ops
 from ..scalar.convert import REAL
 from ..scalar.modes import Observer, muted, observer, setting
-
-T = TypeVar("T")
 
 replay: ContextVar[list[Array] | None] = ContextVar("replay", default=None)
 """The random numbers that a failed run drew, for the eager run that takes its place."""
@@ -172,7 +170,7 @@ def require(ok: object, shown: object, message: str, error: type[Exception] = Va
         raise error(message.format(f"{culprit:g}"))
 
 
-def uniform(random: "np.random.Generator", shape: tuple[int, ...]) -> Array | Tensor:
+def uniform(random: np.random.Generator, shape: tuple[int, ...]) -> Array | Tensor:
     """`random.random(shape)`, in a way that lets `jit` draw afresh on every call."""
     tape = observer()
     if isinstance(tape, Tape) and not tape.one_off:
@@ -206,7 +204,7 @@ def traced_tables() -> list[tuple[str, ...]]:
     return tape.tables if isinstance(tape, Tape) else []
 
 
-def current(mode: ContextVar[T]) -> T:
+def current[T](mode: ContextVar[T]) -> T:
     """`mode.get()`, in a way that lets `jit` trace again when the answer is another."""
     tape = observer()
     if isinstance(tape, Tape):

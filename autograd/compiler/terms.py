@@ -31,7 +31,7 @@ class Kind(Enum):
 
 class Term:
     def __init__(
-        self, op: Any, inputs: list["Term"], shape: tuple[int, ...], params: tuple[Any, ...] = ()
+        self, op: Any, inputs: list[Term], shape: tuple[int, ...], params: tuple[Any, ...] = ()
     ) -> None:
         self.op, self.inputs, self.shape, self.params = op, inputs, shape, params
         self.kind = self._kind()
@@ -68,5 +68,5 @@ class Term:
         alike = [x.kind is Kind.CELLS and x.shape == self.shape for x in self.users]
         return bool(alike) and all(alike)
 
-    def is_needed_outside(self, group: list["Term"]) -> bool:
+    def is_needed_outside(self, group: list[Term]) -> bool:
         return self.home is not None or any(user not in group for user in self.users)

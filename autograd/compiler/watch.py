@@ -155,7 +155,7 @@ class Watch:
     def holds(self) -> bool:
         return (
             list(map(len, self._views)) == self._lengths
-            and all(map(is_, self._now(), self._then))
+            and all(map(is_, self._now(), self._then, strict=False))
             and (not self._modes or all(mode.get() == was for mode, was in self._modes.items()))
             and (not self._arrays or list(map(_contents, self._arrays)) == self._bytes)
         )

@@ -3,19 +3,17 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 from .. import hooks
 from ..engine import Node, Op
-
-T = TypeVar("T")
 
 muted = ContextVar("muted", default=False)
 """True while rules run on nodes. That is not the user's code, so it gets no warnings or guards."""
 
 
 @contextmanager
-def setting(mode: ContextVar[T], value: T) -> Iterator[None]:
+def setting[T](mode: ContextVar[T], value: T) -> Iterator[None]:
     """Give a mode this value for a while."""
     token = mode.set(value)
     try:

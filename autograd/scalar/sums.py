@@ -1,6 +1,6 @@
 """A whole sum, or a whole sum of products, as one node: what a neuron computes."""
 
-import operator
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -45,7 +45,7 @@ def slopes(op: Op, saved: tuple[Any, ...], wanted: Sequence[int]) -> list[Any]:
 def _dot(*inputs: float) -> float:
     """The inputs are x1..xn, then y1..yn, then perhaps a bias."""
     n = len(inputs) // 2
-    return sum(map(operator.mul, inputs[:n], inputs[n:])) + sum(inputs[2 * n :])
+    return math.sumprod(inputs[:n], inputs[n : 2 * n]) + sum(inputs[2 * n :])
 
 
 def _dot_slopes(saved: tuple[float, ...]) -> tuple[float, ...]:

@@ -1,26 +1,19 @@
 """See a graph and step through it. All of this reads the engine, and holds no calculus of its own.
 
-Each function imports its machinery when it is first called, so that `import autograd` stays quick.
 The folders build on one another in this order: maths, documents, reading, pictures, marking,
-stepping, sheets.
+stepping, sheets. They load on first use, so that `import autograd` stays quick.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from ..engine import Node
 from .groups import Group, as_loss, group, note_data, running
-
-if TYPE_CHECKING:
-    from ..engine import Node
-    from .pictures.painter import Direction
-    from .pictures.picture import Drawable, Picture
-    from .pictures.views import Level
-    from .reading.diagnosis import Diagnosis
-    from .sheets.problems import Seed, Topic
-    from .sheets.sheet import Worksheet
-    from .stepping.paths import Explanation
-    from .stepping.walk import Walkthrough
+lazy from .pictures.painter import Direction
+lazy from .pictures.picture import Drawable, Picture, picture
+lazy from .pictures.views import Level
+lazy from .reading.diagnosis import Diagnosis, diagnosis
+lazy from .sheets.problems import Seed, Topic, problem
+lazy from .sheets.sheet import Worksheet
+lazy from .stepping.paths import Explanation, explanation
+lazy from .stepping.walk import Walkthrough
 
 __all__ = [
     "Group", "as_loss", "diagnose", "draw", "explain", "group", "note_data", "practice", "running",
@@ -51,8 +44,6 @@ def draw(
     x, parameter   3       6
     y = x * x      9       1
     """
-    from .pictures.picture import picture
-
     return picture(what, level, focus, local, direction)
 
 
@@ -73,8 +64,6 @@ def walkthrough(
     to   local derivative   upstream x local   gradient
     w    2                  1 x 2              ? -> 2
     """
-    from .stepping.walk import Walkthrough
-
     return Walkthrough(loss, lr, focus, digits)
 
 
@@ -85,8 +74,6 @@ def explain(loss: Node, node: Node | str, *, paths: int = 5) -> Explanation:
     >>> [path.product for path in explain(w * w + w, w).paths]
     [3.0, 3.0, 1.0]
     """
-    from .stepping.paths import explanation
-
     return explanation(loss, node, paths)
 
 
@@ -97,8 +84,6 @@ def diagnose(node: Node) -> Diagnosis:
     >>> [(finding.kind, finding.op) for finding in diagnose(sqrt(w * w)).findings]
     [('backward', 'sqrt')]
     """
-    from .reading.diagnosis import diagnosis
-
     return diagnosis(node)
 
 
@@ -109,8 +94,6 @@ def worksheet(loss: Node, lr: float | None = 0.1) -> Worksheet:
     >>> worksheet((2 * w) ** 2).check({"w": 2}).mistake
     'forgot the upstream'
     """
-    from .sheets.sheet import Worksheet
-
     return Worksheet(loss, lr)
 
 
@@ -123,7 +106,4 @@ def practice(*, seed: Seed = None, size: int = 4, topic: Topic = "expression") -
     >>> sheet.check(sheet.key.answers).ok
     True
     """
-    from .sheets.problems import problem
-    from .sheets.sheet import Worksheet
-
     return Worksheet(problem(seed, size, topic), 0.1, "" if seed is None else f"problem {seed}")

@@ -3,16 +3,12 @@
 import weakref
 from collections.abc import Callable
 from functools import wraps
-from typing import ParamSpec, TypeVar
 
 import numpy as np
 
 from .. import hooks
 from ..arrays.convert import Array
 from ..engine import Node
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 running = hooks.group
 
@@ -33,7 +29,7 @@ class Group:
         self.owner, self.module = owner, None if module is None else weakref.ref(module)
         self.parent: Group | None = running.get()
 
-    def nesting(self) -> "tuple[Group, ...]":
+    def nesting(self) -> tuple[Group, ...]:
         """The groups that it ran in, outermost first, and then itself."""
         groups = [self]
         while groups[-1].parent:
@@ -59,7 +55,7 @@ class group:
             raise TypeError(f'A group needs a name, as in group("encoder"), not {name!r}.')
         self.name, self._runs = name, list[Group]()
 
-    def __call__(self, function: Callable[P, T]) -> Callable[P, T]:
+    def __call__[**P, T](self, function: Callable[P, T]) -> Callable[P, T]:
         return _in_group(self.name, function)
 
     def __enter__(self) -> None:
@@ -76,12 +72,12 @@ class group:
                 inner.parent = run.parent
 
 
-def as_loss(function: Callable[P, T]) -> Callable[P, T]:
+def as_loss[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Decorate a loss, so that it is one box and one step under its own name."""
     return _in_group(function, function)
 
 
-def _in_group(owner: object, function: Callable[P, T]) -> Callable[P, T]:
+def _in_group[**P, T](owner: object, function: Callable[P, T]) -> Callable[P, T]:
     @wraps(function)
     def grouped(*args: P.args, **kwargs: P.kwargs) -> T:
         token = running.set(Group(owner))

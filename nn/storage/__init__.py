@@ -1,12 +1,10 @@
 """Save and load a whole model. docs/saving.md says what is kept, and describes the file."""
 
 import os
-from typing import TypeVar
 
 from ..module import Module
 from ..optim import Optimizer
-
-Model = TypeVar("Model", bound=Module)
+lazy from . import formats, whole_model
 
 
 def save(model: Module, path: str | os.PathLike[str], optimizer: Optimizer | None = None) -> None:
@@ -16,13 +14,13 @@ def save(model: Module, path: str | os.PathLike[str], optimizer: Optimizer | Non
 
     >>> save(MLP(2, [4, 1]), "model.npz")
     """
-    from . import formats, whole_model  # not at the top: `import nn` stays quick
-
     _check(model, optimizer)
     formats.write(path, whole_model.saved_from(model, optimizer))
 
 
-def load(model: Model, path: str | os.PathLike[str], optimizer: Optimizer | None = None) -> Model:
+def load[Model: Module](
+    model: Model, path: str | os.PathLike[str], optimizer: Optimizer | None = None
+) -> Model:
     """Read a file into a model that was built the same way, and return it.
 
     On any error the model and the optimiser are left as they were.
@@ -32,8 +30,6 @@ def load(model: Model, path: str | os.PathLike[str], optimizer: Optimizer | None
     >>> again([1, 2]).data == MLP(2, [4, 1], seed=0)([1, 2]).data
     True
     """
-    from . import formats, whole_model
-
     _check(model, optimizer)
     whole_model.restore(formats.read(path), model, optimizer, path)
     return model

@@ -15,7 +15,7 @@ from ..tables import is_table
 from .packing import can_pack
 from .structure import settings
 
-Fields = dict[str, dict[str, Any]]  # by a module's path, and then by name
+type Fields = dict[str, dict[str, Any]]  # by a module's path, and then by name
 
 
 def is_constant(item: object) -> bool:

@@ -77,5 +77,5 @@ def _is_data(field: object) -> bool:
     return can_pack(field) and not nodes_in([field, keys])
 
 
-def _generators(model: Module) -> dict[str, "np.random.Generator"]:
+def _generators(model: Module) -> dict[str, np.random.Generator]:
     return {path: item for path, item in walk(model) if isinstance(item, np.random.Generator)}

@@ -66,8 +66,9 @@ def test_a_result_that_depends_on_a_tracked_node_from_outside_is_a_node(kind):
 def test_minimize_over_the_input_of_a_model(method):
     model = nn.Linear(2, 1, seed=0)
     both = ag.value_and_grad(lambda x: (model(x) - 1) ** 2)
-    with pytest.raises(TypeError, match="no_grad"):
+    with pytest.raises(ValueError, match="must return a scalar") as scipys:
         scipy.optimize.minimize(both, np.zeros(2), jac=True, method=method)
+    assert "no_grad" in str(scipys.value.__cause__)
     with ag.no_grad():
         value, slope = both(np.ones(2))
         found = scipy.optimize.minimize(both, np.zeros(2), jac=True, method=method)

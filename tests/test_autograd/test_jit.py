@@ -109,13 +109,18 @@ def test_products_of_every_size_and_layout(sizes, batch, traces):
 
 def test_sums_of_products_fuse_and_keep_their_order(traces):
     def f(ws, xs):
-        return sum(w * x for w, x in zip(ws, xs, strict=True))
+        z = 0
+        for w, x in zip(ws, xs, strict=True):
+            z = z + w * x
+        return z
 
     fast = jit(f)
     assert fast([1.0] * 50, [1.0, 1e17, -1e17] + [0.5] * 47) == 23.5
     steps = {op.name for x in traces.made[0].program._kernels for op, _ in x.formula.steps}
     assert steps == {"dot"}
     assert jit(lambda a, b, c: a + (b + c))(1.0, 1e17, -1e17) == 1
+    with pytest.raises(TraceError, match="another result"):  # on floats, sum() keeps the lost 1
+        jit(lambda xs: sum(xs))([1.0, 1e17, -1e17])
 
 
 def test_mixtures_and_containers(traces):

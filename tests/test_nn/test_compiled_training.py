@@ -382,11 +382,10 @@ def test_a_seed_gives_the_same_bits_when_fit_compiles_unasked():
     close(trained(), trained(jit=False))
 
 
-@pytest.mark.parametrize("found", ["None", "types.SimpleNamespace(__version__='0.43.0')"])
-def test_fit_stays_eager_without_the_extra(found):
-    code = f"""
-import sys, types, nn
-sys.modules["llvmlite"] = {found}
+def test_fit_stays_eager_without_the_extra():
+    code = """
+import sys, nn
+sys.modules["llvmlite"] = None
 for jit in (False, None, True):
     print(nn.fit(nn.Linear(1, 1, seed=0), [0, 1], [1, 3], epochs=500, jit=jit).loss[-1].hex())
 """

@@ -272,7 +272,7 @@ def test_part_of_a_model_trains_on_purpose(train):
         before = [t.data.copy() for _, t in model.named_tensors()]
         train(model, optimizer=nn.SGD(part(model), 0.1))
         after = [t.data for _, t in model.named_tensors()]
-        assert sum(map(np.array_equal, before, after)) == 2
+        assert sum(map(np.array_equal, before, after, strict=True)) == 2
 
 
 @every_way

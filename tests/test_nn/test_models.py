@@ -59,7 +59,7 @@ def test_samples_and_batches_agree(make, loss, y):
     expected = grads(model)
     outputs = [model(x) for x in X]
     assert_allclose([[v.data for v in row] for row in outputs], batch.data, atol=1e-12, rtol=0)
-    for total in (sum(map(loss, outputs, y)) / 4, loss(outputs, y)):
+    for total in (sum(map(loss, outputs, y, strict=True)) / 4, loss(outputs, y)):
         model.zero_grad()
         assert isinstance(total, Value)
         total.backward()

@@ -13,14 +13,13 @@ import numpy as np
 
 from ..convert import Function, is_floating
 from ..refusals import library_call, no_rule, own_name
+lazy from .families import FAMILIES
 
 ONLY_FOR_SPEED = {"optimize", "overwrite_input", "kind", "stable", "order", "casting", "subok"}
 
 
 @cache
 def table() -> dict[str, Function]:
-    from .families import FAMILIES  # not at the top: `import autograd` stays quick
-
     return {name: ours for family in FAMILIES.values() for name, ours in family.items()}
 
 
@@ -56,7 +55,8 @@ class Route:
         self.ours = table()[self.name]
         ours = inspect.signature(self.ours).parameters
         self.known = None if "options" in ours else ours.keys()
-        theirs = [] if isinstance(asked, np.ufunc) else _parameters(asked)
+        is_ufunc = isinstance(asked, np.ufunc)
+        theirs = [] if is_ufunc else inspect.signature(asked).parameters.values()
         self.defaults = {x.name: x.default for x in theirs if x.default is not x.empty}
         self.required = [
             x.name for x in theirs if x.default is x.empty and x.kind < x.VAR_POSITIONAL
@@ -89,10 +89,3 @@ class Route:
 
 
 _route = cache(Route)
-
-
-def _parameters(function: Function) -> list[inspect.Parameter]:
-    try:
-        return list(inspect.signature(function).parameters.values())
-    except ValueError:  # before NumPy 2.4, a function written in C does not say
-        return []

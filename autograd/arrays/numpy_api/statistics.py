@@ -107,6 +107,10 @@ def _average(
     return (average, total) if returned else average
 
 
+def _ptp(x: Array, axis: Axis = None, keepdims: bool = False) -> Array:
+    return np.max(x, axis, keepdims=keepdims) - np.min(x, axis, keepdims=keepdims)
+
+
 def _nansum(x: Array, axis: Axis = None, keepdims: bool = False) -> Array:
     return np.sum(np.where(np.isnan(x), 0.0, x), axis, keepdims=keepdims)
 
@@ -141,9 +145,7 @@ TABLE: dict[str, Function] = {
     "np.median": _median,
     "np.quantile": partial(_quantile, 1),
     "np.percentile": partial(_quantile, 100),
-    "np.ptp": lambda x, axis=None, keepdims=False: (
-        np.max(x, axis, keepdims=keepdims) - np.min(x, axis, keepdims=keepdims)
-    ),
+    "np.ptp": _ptp,
     "np.var": partial(_spread, reductions.var),
     "np.std": partial(_spread, reductions.std),
     "np.average": _average,

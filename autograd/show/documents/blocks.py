@@ -1,11 +1,9 @@
 """The pieces that a step, a report or a worksheet is made of."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from math import prod
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -149,8 +147,8 @@ class Fold(NamedTuple):
     blocks: Blocks
 
 
-Plain: TypeAlias = Heading | Maths | Table | Grid | Working | str
-Blocks: TypeAlias = list[Plain | Beside | Fold]
+type Plain = Heading | Maths | Table | Grid | Working | str
+type Blocks = list[Plain | Beside | Fold]
 
 
 def in_a_line(blocks: Blocks) -> Iterator[Plain]:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from html import escape
 
 import numpy as np
+lazy from latex2mathml.converter import convert
 
 from ...arrays.convert import Array
 from ...arrays.ieee import quiet
@@ -53,8 +54,6 @@ def mathml(formula: Formula) -> str:
 
 @lru_cache(maxsize=4096)
 def _converted(latex: str) -> str:
-    from latex2mathml.converter import convert  # slow to load, and pictures do not need it
-
     def opened(match: re.Match[str]) -> str:
         words = re.sub("^ | $", "\N{NO-BREAK SPACE}", bytes.fromhex(match[1]).decode())
         return f"<mtext>{escape(words)}</mtext>"

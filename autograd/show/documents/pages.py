@@ -7,13 +7,12 @@ from html import escape
 from importlib.resources import files
 from pathlib import Path
 from string import Template
-from typing import TypeAlias
 
 from .blocks import Blocks
 from .html import Html
 from .text import as_text
 
-FilePath: TypeAlias = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 MOST_ROWS = 40  # of a table that shows itself unasked
 
 

@@ -1,7 +1,7 @@
 """Every answer of a backward pass, as found by someone who rounds, or who makes one mistake."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from ..reading.items import Item, Use
 from .mistakes import KEPT_THE_LAST, OVERWROTE, SIGN, SLIPS, UPSTREAM, Edge, Slip
 from .question import Rounding
 
-Answers: TypeAlias = dict[str, Numbers]
-Place: TypeAlias = Use | Literal["update", "throughout"]  # where a mistake is made
+type Answers = dict[str, Numbers]
+type Place = Use | Literal["update", "throughout"]  # where a mistake is made
 
 
 class Way(NamedTuple):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -16,11 +15,10 @@ from ..reading.items import Item
 from ..reading.snapshot import Target
 from .answers import Answers, Solver
 
-Answer: TypeAlias = Data | str | None  # as the learner gave it; None or "" for a blank
-Asked = TypeVar("Asked", bound=Target)  # answers come by name, by node, or both
+type Answer = Data | str | None  # as the learner gave it; None or "" for a blank
 
 
-def read_answers(given: Mapping[Asked, Answer], solver: Solver) -> Answers:
+def read_answers[Asked: Target](given: Mapping[Asked, Answer], solver: Solver) -> Answers:
     """Those that are not blank, under the solver's names and in its order."""
     spellings, found = _spellings(solver), {}
     for key, answer in given.items() if isinstance(given, Mapping) else ():

@@ -7,8 +7,9 @@ import numpy as np
 
 from ..documents.blocks import is_small
 from ..maths.numerals import Numbers, as_printed, largest
+from ..reading.snapshot import Target
 from .answers import Answers, Solver
-from .handed_in import Answer, Asked, read_answers
+from .handed_in import Answer, read_answers
 from .mistakes import CONVENTIONS
 from .question import MOST_BY_HAND, RIGHT, ROUNDINGS, Question
 from .report import Report, report
@@ -23,7 +24,7 @@ class Marker:
             size = largest(self.flow.grads[item]) if item.shape else 0.0
             self.upstream[name] = max(size, self.upstream.get(name, 0.0))
 
-    def mark(self, given: Mapping[Asked, Answer]) -> Report:
+    def mark[Asked: Target](self, given: Mapping[Asked, Answer]) -> Report:
         typed = read_answers(given, self.solver)
         marks = {name: self._question(name).verdict(typed[name]) == RIGHT for name in typed}
         return report(self.solver, typed, marks)

@@ -6,13 +6,13 @@ an answer from the same list, with no rules of its own.
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from ..maths.numerals import Numbers, as_printed, largest, telling_digits
 
-Rounding: TypeAlias = Callable[[Numbers], Numbers]
+type Rounding = Callable[[Numbers], Numbers]
 
 RIGHT = "right"
 ROUNDINGS: list[Rounding] = [  # that someone working by hand may use

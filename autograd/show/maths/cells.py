@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from math import prod
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from .formulas import Call, Formula, Number, Symbol, times, traced
 from .notation import PRODUCT, SUM, Piece, Text
 from .numerals import Position
 
-Indices: TypeAlias = tuple[Array, ...]  # one index for each axis of an array
+type Indices = tuple[Array, ...]  # one index for each axis of an array
 
 MOST_TERMS = 8  # of a sum that is written out in full
 HOLE = re.compile("\0(\\d+)\0")

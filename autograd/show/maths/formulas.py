@@ -4,12 +4,10 @@ The formula of a derivative is not written down anywhere. It comes from running 
 on nodes and reading the graph that results, so it cannot disagree with the gradient.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +55,7 @@ class Call:
         return self  # it never changes, and a copy of an op would be another op
 
 
-Formula: TypeAlias = Number | Symbol | Call
+type Formula = Number | Symbol | Call
 
 
 @quiet
@@ -135,7 +133,7 @@ def traced(
     known: dict[Node, Formula] = {}
 
     def stand_in(arg: object) -> object:
-        if not isinstance(arg, Formula):
+        if not isinstance(arg, (Number, Symbol, Call)):
             return arg
         if isinstance(arg, Number) and not np.ndim(arg.value) and not keep_numbers:
             return np.float64(arg.value)
@@ -192,4 +190,4 @@ def _simplified(formula: Call) -> Formula:
 
 
 def _is(formula: Formula, number: float) -> bool:
-    return isinstance(formula, Number) and not np.ndim(formula.value) and formula.value == number
+    return isinstance(formula, Number) and np.array_equal(formula.value, number)

@@ -3,14 +3,13 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
 from ...arrays.convert import Array
 
-Numbers: TypeAlias = float | Array
-Position: TypeAlias = tuple[int, ...]  # of a cell in an array; () for the whole
+type Numbers = float | Array
+type Position = tuple[int, ...]  # of a cell in an array; () for the whole
 
 TYPED = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"  # the page reads answers with it too
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from ..reading.items import Item, Use
 from .labels import FAINT, GRAD, INK, LINE, PAPER, heat_map, numbers_grid, words
 from .views import View
 
-Mode: TypeAlias = Literal["still", "blank", "weights", "live"]
-Part: TypeAlias = Literal["value", "grad", "marks"]
+type Mode = Literal["still", "blank", "weights", "live"]
+type Part = Literal["value", "grad", "marks"]
 
 MOST_SHARED = 20_000  # values in a graph whose backward pass is run again, to find the shares
 BLANK = "______"

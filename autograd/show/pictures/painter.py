@@ -6,7 +6,7 @@ Boxes and labels are opaque and edges are mid-grey, so a picture reads on any ba
 import textwrap
 from collections import Counter, defaultdict
 from itertools import pairwise
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import graphviz
 import numpy as np
@@ -21,7 +21,7 @@ from .numbers import Figures
 from .parts import Box
 from .views import Edge
 
-Direction: TypeAlias = Literal["right", "down"]
+type Direction = Literal["right", "down"]
 
 FONT = "Helvetica,Arial,sans-serif"
 

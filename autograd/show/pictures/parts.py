@@ -5,18 +5,16 @@ A box is made either of neighbours in that order, or of one result and ops that 
 no picture has a cycle.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from ..groups import Group
 from ..reading.items import Item
 from ..reading.neurons import Neuron
 
-Kind: TypeAlias = Literal["value", "neuron", "layer", "group", "step", "formula", "gap", "leaves"]
+type Kind = Literal["value", "neuron", "layer", "group", "step", "formula", "gap", "leaves"]
 
 
 @dataclass(eq=False, slots=True)

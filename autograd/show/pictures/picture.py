@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
@@ -28,8 +27,8 @@ from .parts import Box
 from .render import as_svgs, render
 from .views import FOLD_ABOVE, Level, view
 
-Nodes: TypeAlias = Node | Array | Sequence["Nodes"] | Mapping[str, "Nodes"]
-Drawable: TypeAlias = Nodes | Model
+type Nodes = Node | Array | Sequence[Nodes] | Mapping[str, Nodes]
+type Drawable = Nodes | Model
 
 
 class Picture:
@@ -51,7 +50,7 @@ class Picture:
             ".dot": lambda: self.source,
         })  # fmt: skip
 
-    def open(self, name: str) -> "Picture":
+    def open(self, name: str) -> Picture:
         """The picture of what is inside a box. Give its title, or a value's name in it."""
         painter = self._painter
         drawn = [box for shown in painter.view.boxes for box in (shown, *shown.frames) if box.opens]
@@ -79,7 +78,7 @@ class Picture:
             raise ValueError(f"No box here is called {name!r}. These open: {names or 'none'}.")
         return self._inside(found)
 
-    def _inside(self, box: Box) -> "Picture":
+    def _inside(self, box: Box) -> Picture:
         painter, old = self._painter, self._painter.figures
         figures = Figures(painter.view.opened(box), old.grads, old.mode)
         return Picture(Painter(figures, local=painter.local, direction=painter.direction))

@@ -1,9 +1,7 @@
 """Which boxes and edges a picture has."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from ..reading.items import Item, Use
 from ..reading.snapshot import Snapshot, Target
@@ -12,7 +10,7 @@ from .folding import MOST, arranged, with_groups_opened
 from .leaves import with_leaves
 from .parts import Box, by_group
 
-Level: TypeAlias = Literal["operations", "neurons", "layers"]
+type Level = Literal["operations", "neurons", "layers"]
 LEVELS: tuple[Level, ...] = ("operations", "neurons", "layers")
 FOLD_ABOVE = 60  # boxes
 MAX_BOXES, MAX_EDGES = 200, 1200  # even when a level is asked for

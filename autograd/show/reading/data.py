@@ -41,7 +41,7 @@ def _array(held: Any) -> Array:
     if is_listed or type(held).__name__ in ("ndarray", "DataFrame", "Series"):
         try:
             array = np.asarray(held)
-        except (TypeError, ValueError):  # rows of several lengths, or nodes
+        except TypeError, ValueError:  # rows of several lengths, or nodes
             return np.empty(0)
         if array.dtype.kind in "biuf":
             return array

@@ -1,9 +1,7 @@
 """Item: what a snapshot knows of one node."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,7 +13,7 @@ from ...engine import Node, Op
 from ..groups import Group
 from ..maths.numerals import Numbers, Position
 
-Use: TypeAlias = tuple["Item", int]  # an edge: the item that uses another, and as which operand
+type Use = tuple[Item, int]  # an edge: the item that uses another, and as which operand
 
 
 @dataclass(eq=False, slots=True, repr=False)

@@ -97,7 +97,8 @@ def _neuron(net: Item, roots: list[Item], parts: list[Item]) -> Neuron | None:
             products = [(weight, given)]
         elif item.op in (ops.mul, sums.dot):
             half = len(item.operands) // 2
-            products = list(map(_weight_first, item.operands[:half], item.operands[half:]))
+            left, right = item.operands[:half], item.operands[half : 2 * half]
+            products = list(map(_weight_first, left, right, strict=True))
             rest = item.operands[2 * half :]
         else:
             return None

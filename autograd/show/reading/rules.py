@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,8 @@ from .items import Item
 from .losses import Loss
 from .models import is_linear
 
-Written = Mapping[Item, Formula]  # items to write out, in place of their names
-BY_NAME: Written = MappingProxyType({})
+type Written = Mapping[Item, Formula]  # items to write out, in place of their names
+BY_NAME: Written = frozendict()
 
 
 def symbol(item: Item) -> Symbol:

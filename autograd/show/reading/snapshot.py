@@ -1,7 +1,6 @@
 """A graph as the forward pass saw it, frozen, so that every view of it agrees."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from .items import Item
 from .models import is_loss
 from .neurons import find_neurons
 
-Target: TypeAlias = Node | str  # how a user points at a node: with the node, or with its name
+type Target = Node | str  # how a user points at a node: with the node, or with its name
 
 
 class Snapshot:

@@ -15,7 +15,7 @@ from ..stepping.stepper import Stepper
 from ..stepping.tasks import Task
 from ..stepping.update import descent, written_out
 
-Rows = list[list[str | Maths]]
+type Rows = list[list[str | Maths]]
 BLANK = "_" * 24
 
 

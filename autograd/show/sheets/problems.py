@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,9 +14,9 @@ from ...scalar import ops
 from ...scalar.modes import setting
 from .sheet import Exercise
 
-Seed: TypeAlias = int | Sequence[int] | np.random.Generator | None
-Topic: TypeAlias = Literal["expression", "neuron", "network", "matrices"]
-Random: TypeAlias = np.random.Generator
+type Seed = int | Sequence[int] | np.random.Generator | None
+type Topic = Literal["expression", "neuron", "network", "matrices"]
+type Random = np.random.Generator
 
 NUMBERS = [-4, -3, -2, 2, 3, 4, 5]  # no 0, 1 or -1: with those, a wrong method can pass
 SMALL = [-3, -2, 2, 3]

@@ -14,7 +14,7 @@ from ..documents.latex import as_latex
 from ..documents.markdown import as_markdown
 from ..documents.text import as_text
 from ..marking.answers import Answers, Solver
-from ..marking.handed_in import Answer, Asked
+from ..marking.handed_in import Answer
 from ..marking.marker import Marker
 from ..marking.report import Report
 from ..pictures.numbers import Figures
@@ -22,7 +22,7 @@ from ..pictures.painter import Direction, Painter
 from ..pictures.picture import Picture
 from ..pictures.views import view
 from ..reading.losses import with_whole_losses
-from ..reading.snapshot import Snapshot
+from ..reading.snapshot import Snapshot, Target
 from ..stepping.stepper import Stepper
 from .exercises import on_arrays, on_numbers
 
@@ -134,6 +134,6 @@ class Worksheet(Sheet):
         super().__init__(walk, subtitle, solved=False)
         self.key = Key(walk, subtitle, solved=True)
 
-    def check(self, answers: Mapping[Asked, Answer]) -> Report:
+    def check[Asked: Target](self, answers: Mapping[Asked, Answer]) -> Report:
         """Mark some answers: {"w": gradient, "value h": ..., "local h w": ..., "new w": ...}."""
         return self._walk.marker.mark(answers)

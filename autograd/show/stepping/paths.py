@@ -33,7 +33,7 @@ class Route(NamedTuple):
     """A path while it is sought: its first edge, and the route on from there. At the loss, none."""
 
     log_size: float
-    first: "tuple[Use, Route] | None"
+    first: tuple[Use, Route] | None
 
 
 @dataclass(repr=False)

@@ -74,10 +74,10 @@ class Page:
             Quiz(self.walk.narrator, step, entry.item)
             for step, entry in zip(self.steps, self.walk.plan, strict=True)
         ]
-        sections = "\n".join(map(self._section, self.steps, quizzes))
+        sections = "\n".join(map(self._section, self.steps, quizzes, strict=True))
         data = {
             "start": start,
-            "pictures": list(map(self._picture, self.painters, self.trails)),
+            "pictures": list(map(self._picture, self.painters, self.trails, strict=True)),
             "steps": [self._places(i) for i in range(len(self.steps))],
             "asks": [list(map(_marking, quiz.asks)) for quiz in quizzes],
             "typed": TYPED,

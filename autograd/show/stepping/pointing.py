@@ -13,7 +13,7 @@ from ..maths.numerals import number
 
 MOST_NUMBERS = 400_000  # that a page holds. The largest arrays are then only to look at.
 
-Json = dict[str, object]
+type Json = dict[str, object]
 
 
 class Pointable(Html):

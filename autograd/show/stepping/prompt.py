@@ -38,7 +38,7 @@ def interact(walk: Stepper, predict: bool) -> None:
                     print(shown)
             except (ValueError, IndexError) as error:
                 print(as_text([f"{error} (? lists the commands.)"]))
-    except (EOFError, KeyboardInterrupt):
+    except EOFError, KeyboardInterrupt:
         print()
 
 

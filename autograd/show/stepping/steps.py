@@ -45,7 +45,7 @@ class Step(Shown):
     upstream: Numbers | None = None
     rows: list[Row] = field(default_factory=list)
     values: dict[str, Numbers] = field(default_factory=dict)  # for a step about many nodes
-    inside: "list[Step]" = field(default_factory=list)  # for a loss, the steps of its ops
+    inside: list[Step] = field(default_factory=list)  # for a loss, the steps of its ops
     tasks: list[Task] = field(default_factory=list, compare=False)
     body: Blocks = field(default_factory=list)
 
