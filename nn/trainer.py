@@ -97,7 +97,8 @@ class Trainer:
                 self._steps(order[: full * self.size].reshape(full, self.size), out[:full])
                 self._steps(order[None, full * self.size :], out[full:])  # the odd last batch
         finally:
-            means, done = found @ (self.sizes / self.n), found[~np.isnan(found)]
+            # Not with @: BLAS rounds a row by its position, and the clock has chosen `epochs`.
+            means, done = (found * (self.sizes / self.n)).sum(axis=1), found[~np.isnan(found)]
             record += means[~np.isnan(means)].tolist()
             if len(done):
                 opening = done[: min(math.ceil(FIRST_ROWS / self.size), len(self.sizes))]

@@ -5,6 +5,8 @@ import signal
 import subprocess
 import sys
 from functools import partial, wraps
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +15,7 @@ from numpy.testing import assert_allclose
 import autograd as ag
 import nn
 from autograd import Value
-from nn import trainer
+from nn import train, trainer
 
 pytest.importorskip("llvmlite")
 
@@ -380,6 +382,16 @@ def trained(**options):
 def test_a_seed_gives_the_same_bits_when_fit_compiles_unasked():
     assert trained().tobytes() == trained().tobytes()
     close(trained(), trained(jit=False))
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_the_bits_do_not_depend_on_how_many_epochs_run_at_a_go(jit, monkeypatch):
+    def with_a_clock(tick):
+        clock = SimpleNamespace(perf_counter=count(0, tick).__next__)
+        monkeypatch.setattr(train, "time", clock)
+        return trained(jit=jit, epochs=30).tobytes()
+
+    assert with_a_clock(tick=0) == with_a_clock(tick=1)
 
 
 def test_fit_stays_eager_without_the_extra():
