@@ -6,8 +6,9 @@ from typing import Any
 
 def tree_map(function: Callable[[Any], object], tree: Any) -> Any:
     """The same nesting, with the function applied to each leaf."""
-    if isinstance(tree, dict):
-        return {key: tree_map(function, item) for key, item in tree.items()}
+    if isinstance(tree, (dict, frozendict)):
+        mapped = {key: tree_map(function, item) for key, item in tree.items()}
+        return mapped if isinstance(tree, dict) else frozendict(mapped)
     if isinstance(tree, (list, tuple)):
         items = [tree_map(function, item) for item in tree]
         return getattr(type(tree), "_make", type(tree))(items)  # a namedtuple has _make

@@ -10,7 +10,7 @@ import numpy as np
 from autograd import Node, Tensor, Value
 from autograd.arrays import Array, home
 
-from .module import Module, Parameters, stored, walk
+from .module import CONTAINERS, Module, Parameters, stored, walk
 from .weights import replaced, taught
 
 Params = Module | Node | Iterable[Module | Node]
@@ -124,12 +124,12 @@ def _checked(param: object) -> Node:
 def _contents(container: Any) -> Iterable[object]:
     """What a module, dict, list or tuple holds, as a view that follows later changes."""
     fields = vars(container) if isinstance(container, Module) else container
-    return fields.values() if isinstance(fields, dict) else fields
+    return fields.values() if isinstance(fields, (dict, frozendict)) else fields
 
 
 def _containers(item: object, seen: set[int]) -> list[Any]:
     """The modules, dicts, lists and tuples on the way from `item` to any module or node."""
-    if not isinstance(item, (Module, dict, list, tuple)) or id(item) in seen:
+    if not isinstance(item, (Module, *CONTAINERS)) or id(item) in seen:
         return []
     seen.add(id(item))
     inside = _contents(item)

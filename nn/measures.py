@@ -19,7 +19,7 @@ TRUTH_FIRST = ("y_true", "labels_true")  # what scikit-learn and Keras call the 
 
 def measures(metrics: Any, loss: losses.Loss) -> dict[str, Measure | None]:
     """The metrics by name, as functions of (prediction, target). None stands for the loss."""
-    if not isinstance(metrics, dict):
+    if not isinstance(metrics, (dict, frozendict)):
         listed = [metrics] if callable(metrics) or isinstance(metrics, str) else list(metrics)
         metrics = {}
         for metric in listed:

@@ -16,6 +16,7 @@ from . import predicting
 from .init import ROW_BY_ROW, function_name
 from .tables import Layout, reordered
 
+CONTAINERS = (list, tuple, dict, frozendict)  # where a model may keep its parts
 first_looks: dict[int, Callable[..., Any]] = {}
 """By a model's id: the check that is to run its next call, since it is about to be trained."""
 _inside_eval = ContextVar("inside_eval", default=False)
@@ -224,7 +225,7 @@ def walk(model: Module, cells: bool = False) -> Iterator[tuple[str, Any]]:
 def _walk(
     name: str, item: Any, cells: bool, opened: set[int], deep: bool = True
 ) -> Iterator[tuple[str, Any]]:
-    is_container = isinstance(item, (list, tuple, dict))
+    is_container = isinstance(item, CONTAINERS)
     if not is_container:
         yield name, item
     if not (is_container or (deep and isinstance(item, Module))) or id(item) in opened:
@@ -232,7 +233,7 @@ def _walk(
     if not isinstance(item, tuple):
         opened.add(id(item))
     inside = item if is_container else item._fields(cells)
-    for key, field in inside.items() if isinstance(inside, dict) else enumerate(inside):
+    for key, field in enumerate(inside) if isinstance(inside, (list, tuple)) else inside.items():
         if not isinstance(field, (int, float)):
             yield from _walk(f"{name}.{key}" if name else str(key), field, cells, opened, deep)
 

@@ -1,7 +1,7 @@
 """Derivatives as functions: function in, function out. Nobody's `.grad` is touched."""
 
 import reprlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import wraps
 from typing import Any
 
@@ -106,7 +106,7 @@ def jvp(fn: Function, x: Any, direction: Any) -> tuple[Any, Any]:
 
 def _matched(x: Any, direction: Any) -> list[Any]:
     """The direction's part for each number or array in x."""
-    if isinstance(x, dict) and isinstance(direction, dict) and x.keys() == direction.keys():
+    if isinstance(x, Mapping) and isinstance(direction, Mapping) and x.keys() == direction.keys():
         return [part for key in x for part in _matched(x[key], direction[key])]
     if (
         isinstance(x, (list, tuple))
@@ -114,7 +114,7 @@ def _matched(x: Any, direction: Any) -> list[Any]:
         and len(x) == len(direction)
     ):
         return [part for pair in zip(x, direction, strict=True) for part in _matched(*pair)]
-    if not isinstance(x, (dict, list, tuple)) and not isinstance(direction, dict):
+    if not isinstance(x, (Mapping, list, tuple)) and not isinstance(direction, Mapping):
         step = as_operand(direction)
         if np.shape(step) == np.shape(x):
             return [step]

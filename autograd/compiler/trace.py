@@ -149,8 +149,8 @@ def _signature(x: Any, data: list, indexes: list) -> object:
         return x.shape, False
     if isinstance(x, (tuple, list)):
         return type(x), *[_signature(item, data, indexes) for item in x]
-    if isinstance(x, dict):
-        return dict, *[(key, _signature(item, data, indexes)) for key, item in x.items()]
+    if isinstance(x, (dict, frozendict)):
+        return type(x), *[(key, _signature(item, data, indexes)) for key, item in x.items()]
     if isinstance(x, Node) or (type(x) is ndarray and holds_nodes(x)):
         data.append(None)
         return Node

@@ -21,6 +21,7 @@ from types import (
     BuiltinMethodType,
     CodeType,
     FunctionType,
+    MappingProxyType,
     MemberDescriptorType,
     MethodType,
     MethodWrapperType,
@@ -106,7 +107,7 @@ class Watch:
             found += item
         elif isinstance(item, (list, set, deque)):
             found += self._view(item)
-        elif isinstance(item, dict):
+        elif isinstance(item, (dict, frozendict, MappingProxyType)):
             found += self._view(item.keys()) + self._view(item.values())
         if hasattr(item, "__dict__"):
             found += self._view(vars(item).values())

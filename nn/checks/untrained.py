@@ -101,7 +101,7 @@ def _hidden_in(field: object) -> set[Node]:
         seen.add(id(item))
         if isinstance(item, Node):
             found.add(home(item)[0])
-        elif isinstance(item, dict):
+        elif isinstance(item, (dict, frozendict)):
             todo += item.values()
         elif isinstance(item, (list, tuple, set, frozenset, deque)):
             todo += item

@@ -10,7 +10,7 @@ from autograd import Node
 from autograd.arrays import warn
 from autograd.calculus import leaves
 
-from ..module import Module
+from ..module import CONTAINERS, Module
 from ..tables import is_table
 from .packing import can_pack
 from .structure import settings
@@ -46,13 +46,13 @@ def put_back(model: Module, saved: Fields) -> None:
 
 
 def _outline(item: Any, name: str, inside: tuple[int, ...]) -> Any:
-    if isinstance(item, (dict, list, tuple)) and id(item) not in inside:
+    if isinstance(item, CONTAINERS) and id(item) not in inside:
         inside = (*inside, id(item))
-        if isinstance(item, dict):
+        if isinstance(item, (dict, frozendict)):
             return {key: _outline(x, name, inside) for key, x in item.items() if can_pack(key)}
         parts = [_outline(part, name, inside) for part in item]
         return parts if isinstance(item, list) else tuple(parts)
-    if isinstance(item, (dict, list, tuple, Node)):
+    if isinstance(item, (*CONTAINERS, Node)):
         return item if is_constant(item) else ...
     if can_pack(item):
         return item
@@ -65,6 +65,8 @@ def _merged(saved: Any, item: Any) -> Any:
     """The saved data, with the item's own layers and weights. A container is never changed."""
     if saved is ...:
         return item
+    if isinstance(saved, dict) and isinstance(item, frozendict):
+        return frozendict(_merged(saved, dict(item)))
     if isinstance(saved, dict) and (isinstance(item, dict) or not _is_needed(item)):
         old = item if isinstance(item, dict) else {}
         new = copy.copy(old)

@@ -65,7 +65,7 @@ def _taken_apart(item: Any) -> tuple[str, list[Any]]:
         return "kept", []
     if isinstance(item, tuple):
         return "tuple", list(item)
-    if isinstance(item, dict):
+    if isinstance(item, (dict, frozendict)):
         return "dict", [[key, value] for key, value in item.items()]
     if isinstance(item, np.generic) and item.dtype.kind in "biufUmM":
         return "scalar", [np.asarray(item)]

@@ -373,6 +373,36 @@ def test_a_harmless_nan_on_the_very_first_call():
     assert [fast(x, 1) for x in (-1.0, 4.0, -1.0)] == [2, -1 / 32, 2]
 
 
+@pytest.mark.parametrize("frozen", [frozendict, types.MappingProxyType])
+def test_an_array_in_a_frozen_mapping_can_still_change(frozen):
+    table = frozen({"a": np.ones(2)})
+    fast = jit(lambda x: (x * table["a"]).sum())
+    assert fast(2.0) == 4
+    table["a"][:] = 5
+    assert fast(2.0) == 20
+
+
+def test_a_frozendict_goes_in_and_out_like_a_dict(traces):
+    slopes = grad(lambda p: p["w"] * p["x"])
+    for f in (slopes, jit(slopes)):
+        for w in (2.0, 3.0):
+            found = f(frozendict(w=w, x=5.0))
+            assert (type(found), found) == (frozendict, {"w": 5, "x": w})
+    assert len(traces.made) == 1
+    assert ag.jvp(lambda p: p["w"] ** 2, frozendict(w=3.0), {"w": 1.0}) == (9, 6)
+
+
+def test_a_lazily_imported_setting_is_watched(monkeypatch):
+    config, scope = types.ModuleType("my_config"), {}
+    config.k = 2.0
+    monkeypatch.setitem(sys.modules, "my_config", config)
+    exec("lazy import my_config\ndef f(x): return x * my_config.k", scope)
+    fast = jit(scope["f"])
+    assert fast(3.0) == 6
+    config.k = 5.0
+    assert fast(3.0) == 15
+
+
 def test_state_behind_methods_modules_and_keys(monkeypatch):
     config, table = types.ModuleType("my_config"), {"a": 2.0}
     config.k = 2.0

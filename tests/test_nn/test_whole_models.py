@@ -59,6 +59,19 @@ def test_plain_data_comes_back(kept, before):
     assert repr(inner.kept) == repr(kept)
 
 
+def test_a_frozendict_holds_layers_and_data_like_a_dict():
+    def make(seed):
+        return Holder(parts=frozendict(layer=nn.Linear(2, 1, seed=seed), mean=X[seed]))
+
+    model = make(0)
+    layer, untrained = model.parts["layer"], make(0).parts["layer"]
+    nn.train_step(layer, nn.mse, nn.SGD(model, lr=0.01))(X, X[:, 0])
+    parts = through_a_file(model, make(1)).parts
+    assert type(parts) is frozendict
+    assert parts["mean"].tolist() == X[0].tolist()
+    assert parts["layer"](X[0]).data == layer(X[0]).data != untrained(X[0]).data
+
+
 def test_data_beside_layers_comes_back_and_nothing_outside_is_changed():
     def make(config, mean, key):
         return Holder(pairs=[(nn.Linear(1, 1), mean)], config=config, key=key)

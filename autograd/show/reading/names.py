@@ -93,7 +93,7 @@ def _names_of_nodes(
             variables.setdefault(held, name)
         elif type(held) in (list, tuple):
             entries = ((f"{name}[{i}]", entry) for i, entry in enumerate(held))
-        elif type(held) is dict:
+        elif type(held) in (dict, frozendict):
             entries = ((str(key), entry) for key, entry in held.items())
         elif issubclass(type(held), Model):
             entries = held.named_tensors()
