@@ -25,14 +25,14 @@ from .arrays.functions import (
     where,
 )
 from .arrays.tensor import Tensor
-from .calculus.checking import gradcheck
-from .calculus.custom import define_op
 from .calculus.derivatives import grad, hessian, jacobian, jvp, value_and_grad
 from .compiler import TraceError, jit
 from .engine import Node, Value
 from .scalar.convert import as_float
 from .scalar.modes import no_grad
 from .show import diagnose, draw, explain, group, practice, walkthrough, worksheet
+lazy from .calculus.checking import gradcheck
+lazy from .calculus.custom import define_op
 
 # Here the rest plugs into the engine.
 hooks.as_float = as_float

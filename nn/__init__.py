@@ -30,10 +30,10 @@ from .metrics import accuracy, confusion_matrix, f1, precision, recall
 from .module import Module
 from .optim import SGD, Adam, Optimizer
 from .sequential import MLP, Sequential
-from .show.plots import plot_boundary, plot_confusion, plot_history, plot_loss_surface
 from .step import train_step
 from .storage import load, save
 from .train import fit
+lazy from .show.plots import plot_boundary, plot_confusion, plot_history, plot_loss_surface
 
 vars(dense).update(MLP=MLP, Sequential=Sequential)  # where version 0.1's pickles look for them
 globals()["__getattr__"] = partial(no_such_name, "nn")  # unseen by type checkers

@@ -14,7 +14,6 @@ import numpy as np
 from ..engine import Grads, Node, backpropagate
 from ..scalar import ops
 from ..scalar.sums import slopes
-from .blame import Failure, error, first_bad_value
 from .chain import gather, receive, unbroadcast
 from .convert import Array, numbers
 from .ieee import as_ieee, quiet
@@ -23,6 +22,7 @@ from .kernels import all_finite
 from .liveness import Liveness, feeding
 from .ops import ArrayOp, Decomposition
 from .storage import ArrayNode
+lazy from .blame import Failure, error, first_bad_value
 
 type Pass = Callable[[list[Node], Any], Grads]
 type SavedOf = Callable[[Node], tuple[Any, ...]]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Protocol, Self, cast
 
 import numpy as np
-from numpy.typing import DTypeLike
+lazy from numpy.typing import DTypeLike
 
 from .. import hooks
 from ..engine import Node
