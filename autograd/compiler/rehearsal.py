@@ -25,6 +25,8 @@ DIFFERS = (
 
 
 def rehearse(describe: Callable[..., Any], given: Any, traced: object, tape: Tape) -> None:
+    texts = {_text(traced)}  # a program cannot make text, so all runs must give the same
+
     def run(*conversions: Callable[[Any], Any], on: Tape | None = None) -> Array | None:
         """The results. None if it raises, as x.tanh() does on an array."""
         kept, draws = {x: x.peek() for x in tape.stored}, [x.peek() for x in tape.draws]
@@ -33,7 +35,9 @@ def rehearse(describe: Callable[..., Any], given: Any, traced: object, tape: Tap
                 args, kwargs = given
                 for convert in conversions:
                     args, kwargs = tree_map(partial(_if_data, convert), (args, kwargs))
-                return _cells(describe(*args, **kwargs)[0])
+                results = describe(*args, **kwargs)[0]
+                texts.add(_text(results))
+                return _cells(results)
         finally:
             for leaf, data in kept.items():
                 leaf.assign(data)
@@ -54,6 +58,11 @@ def rehearse(describe: Callable[..., Any], given: Any, traced: object, tape: Tap
         if plain is None or any(map(_could_hide_a_difference, filter(is_data, leaves(given)))):
             again = plainly(_shaken)
             _compare(on_nodes(), on_nodes() if again is None else again)
+    if len(texts) > 1:
+        raise TraceError(
+            "jit cannot compile a function that writes its numbers into text: it would keep the "
+            "first text for ever. Return the numbers, and format them outside."
+        )
 
 
 def _compare(ours: Array | None, plain: Array | None) -> None:
@@ -66,6 +75,10 @@ def _compare(ours: Array | None, plain: Array | None) -> None:
 def _cells(tree: object) -> Array:
     found = [x for x in leaves(tree) if isinstance(x, Node) or is_data(x) or is_mask(x)]
     return np.concatenate([[], *[np.ravel(numbers(x)).astype(float) for x in found]])
+
+
+def _text(tree: object) -> tuple[str, ...]:
+    return tuple(x for x in leaves(tree) if isinstance(x, str))
 
 
 def _if_data(convert: Callable[[Any], Any], x: object) -> object:

@@ -34,6 +34,11 @@ class TraceError(TypeError):
     True
     """
 
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
+        if isinstance(tape := observer(), Tape):
+            tape.refusal = self
+
 
 class Tape(Observer):
     def __init__(self, one_off: bool = False, room: float = math.inf) -> None:
@@ -49,6 +54,7 @@ class Tape(Observer):
         self.tables: list[tuple[str, ...]] = []  # the column names that the arguments had
         self.in_tables: set[Node] = set()  # the nodes that would be pandas's own objects
         self.has_reduced_a_table = False  # where pandas means something else by it
+        self.refusal: TraceError | None = None  # it stands, even if the function catches it
         self.outside = copy_context()
         self.modes: dict[ContextVar[Any], object] = {}  # as on entry, those that `current` read
 

@@ -69,6 +69,8 @@ class Compiled:
                 traced = tree_map(tape.stand_in, args)
                 inputs = [x for x in leaves(traced) if isinstance(x, Node)]
                 outputs, changes, grads = self.describe(*traced[0], **traced[1])
+            if tape.refusal:
+                raise tape.refusal
             if watch.luck() != luck:
                 raise TraceError(
                     "jit cannot compile a function that draws random numbers or takes from an "

@@ -516,6 +516,28 @@ def test_what_only_looks_like_those_is_compiled(f, given, expected, traces):
     assert (len(traces.made), traces.failed) == (1, 0)
 
 
+@pytest.mark.parametrize("x", [1.5, np.array([1.5, 2.0])])
+@pytest.mark.parametrize("f", [lambda x: f"x is {x}", lambda x: (x, [str(x.tanh())])])
+def test_text_made_from_the_numbers_is_refused(f, x):
+    with pytest.raises(TraceError, match="format them outside"):
+        jit(f)(x)
+
+
+def test_other_text_comes_back():
+    assert jit(lambda x, unit: f"{len(x)} {unit}")(np.ones(2), "rows") == "2 rows"
+
+
+def test_a_refusal_stands_even_if_the_function_catches_it():
+    def f(x):
+        try:
+            return math.sqrt(x)
+        except TypeError:
+            return x / 2  # the same at 4, so comparing the first call shows nothing
+
+    with pytest.raises(TraceError, match="math"):
+        jit(f)(4.0)
+
+
 def test_the_plain_call_moves_no_statistic_and_draws_no_number():
     results = []
     for wrap in (ag.no_grad(), jit):
